@@ -1,0 +1,72 @@
+"""The one box convention: zero-based pixels, from the top-left corner."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+MIN_SIDE_IN_VIEW = 4.0
+MAX_SIDE_IN_IMAGES = 4.0
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    w: float
+    h: float
+
+    @classmethod
+    def around(cls, cx: float, cy: float, w: float, h: float) -> Box:
+        return cls(cx - w / 2, cy - h / 2, w, h)
+
+    @classmethod
+    def checked(cls, values: Iterable[float]) -> Box:
+        """Make a box from a user's four numbers, or raise a ValueError that says what is wrong."""
+        try:
+            if isinstance(values, str | bytes):
+                raise TypeError
+            box = cls(*map(float, values))
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(f"a box is four numbers, x, y, w, h; got {values!r}") from None
+        if not all(map(math.isfinite, box)):
+            raise ValueError(f"box {box} must be finite")
+        if min(box.w, box.h) < MIN_SIDE_IN_VIEW:
+            raise ValueError(f"box {box} must be at least {MIN_SIDE_IN_VIEW:g} px in width and height")
+        return box
+
+    def __str__(self) -> str:
+        return f"({self.x:g}, {self.y:g}, {self.w:g}, {self.h:g})"
+
+    @property
+    def center(self) -> tuple[float, float]:
+        return self.x + self.w / 2, self.y + self.h / 2
+
+    @property
+    def area(self) -> float:
+        return self.w * self.h
+
+    def scaled(self, sx: float, sy: float) -> Box:
+        """The same part of an image that was resized by these factors."""
+        return Box(self.x * sx, self.y * sy, self.w * sx, self.h * sy)
+
+    def intersection(self, other: Box) -> Box:
+        """The shared part, with no area if there is none."""
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right, bottom = min(self.x + self.w, other.x + other.w), min(self.y + self.h, other.y + other.h)
+        return Box(x, y, max(right - x, 0.0), max(bottom - y, 0.0))
+
+    def iou(self, other: Box) -> float:
+        shared = self.intersection(other).area
+        return shared / (self.area + other.area - shared) if shared > 0 else 0.0
+
+    def require_in_view(self, width: int, height: int) -> None:
+        """Raise a ValueError unless an image of this size shows enough of the box to track it."""
+        visible = self.intersection(Box(0, 0, width, height))
+        if min(visible.w, visible.h) < MIN_SIDE_IN_VIEW - 1e-6:
+            raise ValueError(
+                f"box {self} is outside the {width}x{height} image: "
+                f"at least {MIN_SIDE_IN_VIEW:g} px a side must be in view"
+            )
+        if max(self.w, self.h) > MAX_SIDE_IN_IMAGES * max(width, height):
+            raise ValueError(f"box {self} is over {MAX_SIDE_IN_IMAGES:g} times the {width}x{height} image")

@@ -1,0 +1,1 @@
+"""Pixels to numbers. Arrays in, arrays out."""

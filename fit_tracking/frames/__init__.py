@@ -1,0 +1,1 @@
+"""A camera's bytes, in any encoding, to pixels."""

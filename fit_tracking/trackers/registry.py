@@ -1,0 +1,37 @@
+"""Trackers by name. Their modules load on first use, because Numba is slow to import."""
+
+from __future__ import annotations
+
+import dataclasses
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fit_tracking.trackers.base import Tracker
+
+TRACKERS = {
+    "fit_spot": "fit_tracking.trackers.fit_spot:FitSpot",
+}
+PRESETS = ("default", "paper")
+
+
+def tracker_class(name: str) -> type[Tracker]:
+    if name not in TRACKERS:
+        raise ValueError(f"tracker must be one of {', '.join(TRACKERS)}, not {name!r}")
+    found: type[Tracker] = pkgutil.resolve_name(TRACKERS[name])
+    return found
+
+
+def create_tracker(
+    name: str = "fit_spot", theta: float = 1.0, preset: str = "default", **options: Any
+) -> Tracker:
+    """Make a tracker. `options` override the preset's values; a bad one raises ValueError."""
+    kind = tracker_class(name)
+    if preset not in PRESETS:
+        raise ValueError(f"preset must be one of {', '.join(PRESETS)}, not {preset!r}")
+    base = kind.presets[preset]
+    known = [field.name for field in dataclasses.fields(base)]
+    for key in options:
+        if key not in known:
+            raise ValueError(f"{key} does not apply to {name}, whose options are {', '.join(known)}")
+    return kind(dataclasses.replace(base, **options), theta)
