@@ -1,0 +1,1 @@
+"""The command line: videos, folders and bags in; tracks, scores and plots out."""
