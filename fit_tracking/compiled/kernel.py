@@ -50,6 +50,7 @@ def inline(function: Function) -> Function:
             fastmath={"contract"},
             no_cpython_wrapper=True,
             no_cfunc_wrapper=True,
+            _nrt=False,
         )(function),
     )
 

@@ -1,0 +1,204 @@
+"""Short vectors for kernels, where Numba's own vectoriser gives up.
+
+`load` gives a value that holds several numbers. It takes `+ - * / & >>`, `<` and `>`, with another of its
+kind or with a scalar. Everything here is LLVM's portable vector code, so it compiles for any processor.
+Positions count elements of a C-contiguous array as if it were flat.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+
+from fit_tracking.compiled.kernel import numba
+
+types, cgutils = numba.types, numba.core.cgutils
+intrinsic: Callable[..., Any] = numba.extending.intrinsic(prefer_literal=True)
+
+WIDTH = 16
+"""Lanes of float32 that kernels work on at once: one register at best, four at worst."""
+
+
+class _Lanes(numba.types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        self.is_float = isinstance(dtype, types.Float)
+        super().__init__(f"Lanes({dtype}, {count})")
+
+    @property
+    def llvm(self) -> Any:
+        element = ir.FloatType() if self.is_float else ir.IntType(getattr(self.dtype, "bitwidth", 1))
+        return ir.VectorType(element, self.count)
+
+
+@numba.extending.register_model(_Lanes)
+class _LanesModel(numba.extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Lanes) -> None:
+        super().__init__(manager, kind, kind.llvm)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
+    indices = list(order)
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(indices))(indices))
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) -> Any:
+    if isinstance(kind, _Lanes):
+        return value
+    scalar = context.cast(builder, value, kind, lanes.dtype)
+    first = builder.insert_element(lanes.llvm(ir.Undefined), scalar, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * lanes.count)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, lanes: _Lanes) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    position = context.cast(builder, args[1], signature.args[1], types.intp)
+    if context.enable_boundscheck:
+        for end in (position, builder.add(position, position.type(lanes.count - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [position]), lanes.llvm.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, args: list[Any], flags: tuple[str, ...] = ()) -> Any:
+    vector = args[-1].type
+    element = "f32" if vector.element == ir.FloatType() else str(vector.element)
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{vector.count}{element}")
+    return builder.call(function, args, fastmath=flags)
+
+
+@intrinsic
+def load(_: Any, array: Any, position: Any, count: Any) -> Any:
+    """`count` neighbouring elements, where `count` is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    lanes = _Lanes(array.dtype, count.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, args, lanes), align=1)
+
+    return lanes(array, position, count), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, signature, args, lanes), align=1)
+
+    return (types.none(array, position, lanes), emit) if array.dtype == lanes.dtype else None
+
+
+@intrinsic
+def zeros(_: Any, dtype: Any, count: Any) -> Any:
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    lanes = _Lanes(dtype.dtype, count.literal_value)
+    return lanes(dtype, count), lambda *_: lanes.llvm(None)
+
+
+@intrinsic
+def convert(_: Any, source: Any, dtype: Any) -> Any:
+    """Change the type of signed numbers. Floats are cut towards zero."""
+    lanes = _Lanes(dtype.dtype, source.count)
+    if source.is_float or lanes.is_float:
+        how = "fptosi" if source.is_float else "sitofp"
+    else:
+        how = "sext" if lanes.dtype.bitwidth > source.dtype.bitwidth else "trunc"
+    return lanes(source, dtype), lambda _, builder, __, args: getattr(builder, how)(args[0], lanes.llvm)
+
+
+@intrinsic
+def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    lanes = chosen if isinstance(chosen, _Lanes) else otherwise
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sides = [_spread(context, builder, args[i], signature.args[i], lanes) for i in (1, 2)]
+        return builder.select(args[0], *sides)
+
+    return lanes(condition, chosen, otherwise), emit
+
+
+@intrinsic
+def sqrt(_: Any, lanes: Any) -> Any:
+    return lanes(lanes), lambda _, builder, __, args: _call(builder, "sqrt", lanes.llvm, list(args))
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        element = lanes.llvm.element
+        if lanes.is_float:
+            return _call(builder, "vector.reduce.fadd", element, [element(-0.0), args[0]], ("reassoc",))
+        return _call(builder, "vector.reduce.add", element, [args[0]])
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def split(_: Any, source: Any) -> Any:
+    """The even lanes and the odd lanes."""
+    halves = types.UniTuple(_Lanes(source.dtype, source.count // 2), 2)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        parts = [_shuffle(builder, args[0], args[0], range(first, source.count, 2)) for first in (0, 1)]
+        return context.make_tuple(builder, halves, parts)
+
+    return halves(source), emit
+
+
+@intrinsic
+def interleave(_: Any, even: Any, odd: Any) -> Any:
+    """The inverse of `split`."""
+    order = [i // 2 + i % 2 * even.count for i in range(2 * even.count)]
+    lanes = _Lanes(even.dtype, len(order))
+    return lanes(even, odd), lambda _, builder, __, args: _shuffle(builder, args[0], args[1], order)
+
+
+@intrinsic
+def peek_int32(_: Any, array: Any, byte_offset: Any) -> Any:
+    """Four bytes at any offset from an array's first element. Never bounds-checked."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.load(cgutils.pointer_add(builder, data, args[1], ir.IntType(32).as_pointer()), align=1)
+
+    return types.int32(array, types.intp), emit
+
+
+def _define(function: Any, float_code: str | None, integer_code: str | None) -> None:
+    compares = float_code in ("<", ">")
+
+    @numba.extending.type_callable(function)
+    def infer(_: Any) -> Any:
+        def result(left: Any, right: Any) -> Any:
+            kinds = {kind for kind in (left, right) if isinstance(kind, _Lanes)}
+            if len(kinds) != 1:
+                return None
+            lanes = kinds.pop()
+            return _Lanes(types.boolean, lanes.count) if compares else lanes
+
+        return result
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = next(kind for kind in signature.args if isinstance(kind, _Lanes))
+        sides = [_spread(context, builder, *pair, lanes) for pair in zip(args, signature.args, strict=True)]
+        if compares:
+            return (builder.fcmp_ordered if lanes.is_float else builder.icmp_signed)(float_code, *sides)
+        return getattr(builder, str(float_code if lanes.is_float else integer_code))(*sides)
+
+    for operands in ((_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)):
+        numba.extending.lower_builtin(function, *operands)(emit)
+
+
+_define(operator.add, "fadd", "add")
+_define(operator.iadd, "fadd", "add")
+_define(operator.sub, "fsub", "sub")
+_define(operator.mul, "fmul", "mul")
+_define(operator.truediv, "fdiv", None)
+_define(operator.and_, None, "and_")
+_define(operator.rshift, None, "ashr")
+_define(operator.lt, "<", "<")
+_define(operator.gt, ">", ">")

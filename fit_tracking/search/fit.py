@@ -1,0 +1,130 @@
+"""Feature-Ignoring Tracking's search (Zhang, Dibeklioğlu and van der Maaten, CVPR 2014).
+
+A box scores `start + Σ terms`. Terms are added a step at a time. After each step the leading box is scored
+in full, and every box is dropped whose remaining terms cannot lift it above the best full score.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fit_tracking.compiled.arrays import Ints
+from fit_tracking.compiled.kernel import inline
+
+NO_SCORE = -(1 << 30)
+"""Below every score. As a start, it keeps a box out of the search."""
+
+STOP, CEILING, SPREAD = range(3)
+"""Rows of a plan. After k steps, `plan[STOP, k]` terms are summed; the others add up to at most
+`plan[CEILING, k]`, and differ from box to box by about `plan[SPREAD, k]`."""
+
+START, SUM, STEPS, _ALIVE, _QUEUE = range(5)
+"""Rows of a table of boxes: a box's starting score, its terms so far, and the steps that those make."""
+
+_DOUBT = 6.0
+
+
+class Rule(NamedTuple):
+    """How boldly to drop boxes."""
+
+    doubt: float
+    """Spreads by which a box's remaining terms may exceed the leader's. Infinite trusts the ceiling alone."""
+    slack: float
+    """Drop boxes that could win by less than this, in score units."""
+
+    @classmethod
+    def of(cls, theta: float, published: bool = False) -> Rule:
+        """The published rule is a cliff above θ = 1. The other narrows its doubt gradually."""
+        if theta == 0:
+            return cls(math.inf, -math.inf)
+        if published:
+            return cls(math.inf, math.log(theta))
+        return cls(_DOUBT / math.log(theta) if theta > 1 else math.inf, 0.0)
+
+
+def box_table(boxes: int) -> Ints:
+    """Set its `START` row, and zero `SUM` and `STEPS` whenever the terms change."""
+    return np.zeros((5, boxes + 1), np.int32)
+
+
+def fit_search(add_terms: Callable[[Any, Ints, int, int, Ints], None]) -> tuple[Any, Any]:
+    """Build `search` and `full_sum` for one kind of term. Kernels call both.
+
+    `add_terms(model, boxes, first, last, sums)` adds terms first to last - 1 of each listed box to
+    `sums[box]`. Scores are integers well inside ±2³⁰, so that the order of adding never changes a winner.
+    """
+
+    @inline
+    def full_sum(model: Any, plan: Ints, table: Ints, box: int) -> int:
+        """Add whatever terms this box lacks."""
+        steps = plan.shape[1] - 1
+        if table[STEPS, box] < steps:
+            table[_QUEUE, 0] = box
+            add_terms(model, table[_QUEUE, :1], plan[STOP, table[STEPS, box]], plan[STOP, steps], table[SUM])
+            table[STEPS, box] = steps
+        return int(table[SUM, box])
+
+    @inline
+    def search(model: Any, plan: Ints, table: Ints, doubt: float, slack: float, floor: int) -> int:
+        """The best box that scores above `floor`, the first of equals, or -1. `slack` is in integer units.
+
+        A second search with other starts carries on from the sums that the first one left.
+        """
+        starts, sums, done, alive, queue = (
+            table[START],
+            table[SUM],
+            table[STEPS],
+            table[_ALIVE],
+            table[_QUEUE],
+        )
+        steps, count = plan.shape[1] - 1, 0
+        for box in range(table.shape[1] - 1):
+            alive[count] = box
+            count += starts[box] > NO_SCORE
+        best, best_score = -1, floor
+        for step in range(1, steps + 1):
+            waiting = 0
+            for i in range(count):
+                box = np.uintp(alive[i])
+                queue[waiting] = box
+                waiting += done[box] < step
+                done[box] = max(done[box], step)
+            add_terms(model, queue[:waiting], plan[STOP, step - 1], plan[STOP, step], sums)
+
+            leader, lead = -1, NO_SCORE
+            for i in range(count):
+                box = np.uintp(alive[i])
+                if starts[box] + sums[box] > lead:
+                    leader, lead = alive[i], starts[box] + sums[box]
+            if leader < 0:
+                break
+            was_partial = done[leader] == step
+            score = starts[leader] + full_sum(model, plan, table, leader)
+            if score > best_score or (score == best_score and leader < best):
+                best, best_score = leader, score
+
+            room = float(plan[CEILING, step])
+            if was_partial and doubt < math.inf:
+                room = min(room, score - lead + doubt * plan[SPREAD, step])
+            needed = int(min(max(best_score + slack - room, NO_SCORE), -NO_SCORE))
+            kept = 0
+            for i in range(count):
+                box = np.uintp(alive[i])
+                alive[kept] = box
+                kept += (starts[box] + sums[box] >= needed) | (done[box] > step)
+            count = kept
+        return best
+
+    return search, full_sum
+
+
+@inline
+def terms_summed(plan: Ints, table: Ints) -> int:
+    count = 0
+    for box in range(table.shape[1] - 1):
+        count += plan[STOP, np.uintp(table[STEPS, box])]
+    return count
