@@ -1,0 +1,1 @@
+"""The node, its parameters, messages and diagnostics. The only folder that imports rclpy."""
