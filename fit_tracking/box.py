@@ -46,6 +46,15 @@ class Box(NamedTuple):
     def area(self) -> float:
         return self.w * self.h
 
+    def grown(self, factor: float) -> Box:
+        return Box.around(*self.center, self.w * factor, self.h * factor)
+
+    def moved(self, dx: float, dy: float) -> Box:
+        return Box(self.x + dx, self.y + dy, self.w, self.h)
+
+    def towards(self, other: Box, share: float) -> Box:
+        return Box(*(own + share * (theirs - own) for own, theirs in zip(self, other, strict=True)))
+
     def scaled(self, sx: float, sy: float) -> Box:
         """The same part of an image that was resized by these factors."""
         return Box(self.x * sx, self.y * sy, self.w * sx, self.h * sy)

@@ -55,6 +55,11 @@ def inline(function: Function) -> Function:
     )
 
 
+def callable_from_kernels(function: Function) -> Function:
+    """Plain Python to Python callers, and compiled into the kernels that call it."""
+    return cast(Function, numba.extending.register_jitable(function))
+
+
 class _ForgivingCache(FunctionCache):
     """A damaged or unwritable entry costs a compilation, not the process."""
 

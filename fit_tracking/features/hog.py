@@ -18,11 +18,15 @@ from fit_tracking.features.patch import Patch
 
 DEPTH = 32
 UNIT = 1 << 14
+TEXTURE = 27
+"""The first channel that is no orientation."""
+ORIENTATION_LIMIT, TEXTURE_LIMIT = 0.4, 0.7072
 _BINS = 18
 _CORNERS = 4 * WIDTH
 _CLIP = 0.2
 _TEXTURE_GAIN = 0.2357
 _BIN_EDGES = tuple(math.tan(math.radians(angle)) for angle in (10, 30, 50, 70))
+_NO_PAINT = np.zeros((0, 0), np.float32)
 
 
 class Hog:
@@ -30,10 +34,13 @@ class Hog:
 
     `cells[row, column]` is the grid, of which the outer ring and one spare column hold no meaning; `inner`
     is the rest. The grid starts `margin` pixels into the patch. With `full_margin(cell)`, a cell's value
-    does not depend on how near to the patch's edge it lies.
+    does not depend on how near to the patch's edge it lies. `paint[k, row * stride + column]`, if given,
+    takes the place of texture sum k.
     """
 
-    def __init__(self, patch: Patch, cell: int, margin: int = 0, out: Shorts | None = None) -> None:
+    def __init__(
+        self, patch: Patch, cell: int, margin: int = 0, out: Shorts | None = None, paint: Floats = _NO_PAINT
+    ) -> None:
         self.rows, self.columns = (
             int((side - 2 * margin) / cell + 0.5) for side in (patch.height, patch.width)
         )
@@ -49,7 +56,7 @@ class Hog:
             aligned_zeros(pixels, np.float32), aligned_zeros(pixels, np.int32),
             aligned_zeros((_BINS, 4 * blocks + WIDTH), np.float32),
             aligned_zeros((_BINS + 2, count + 2 * blocks + WIDTH), np.float32),
-            aligned_zeros(2 * DEPTH * WIDTH, np.int16), self.flat,
+            aligned_zeros(2 * DEPTH * WIDTH, np.int16), paint, self.flat,
         )  # fmt: skip
 
     @staticmethod
@@ -66,7 +73,7 @@ def full_margin(cell: int) -> int:
 
 
 def _corner_shares(cell: int) -> Floats:
-    """[y, x] → what a pixel between four cell centres gives to each: up-left, up-right, down-left, down-right."""
+    """[y, x] → what a pixel gives to the four cells around it, in reading order."""
     far = (np.arange(cell) + 0.5) / cell
     sides = np.stack([1 - far, far], axis=1)
     return np.einsum("ya,xb->yxab", sides, sides).reshape(cell, cell, 4).astype(np.float32, order="C")
@@ -106,7 +113,7 @@ def _orientation(gx: Any, gy: Any) -> Any:
 def _vote_row(
     magnitudes: Floats, slots: Ints, shares: Floats, row: int, start: int, blocks: int, votes: Floats
 ) -> None:
-    """One four-lane add a pixel, to its block's corners. Neighbours take turns, so no add waits for the last."""
+    """One four-lane add a pixel, to its block's corners. Blocks take turns, so that no add waits."""
     cell = shares.shape[0]
     for phase in range(cell):
         share = load(shares, (row * cell + phase) * 4, 4)
@@ -158,12 +165,12 @@ def _clipped(value: Any, norm: Any) -> Any:
 
 
 @inline
-def put_channel(tile: Shorts, channel: int, values: Any, gain: float) -> None:
+def _put_channel(tile: Shorts, channel: int, values: Any, gain: float) -> None:
     store(tile, channel * WIDTH, convert(convert(values * (gain * UNIT) + 0.5, np.int32), np.int16))
 
 
 @inline
-def write_tile(tile: Shorts, out: Shorts, first_cell: int) -> None:
+def _write_tile(tile: Shorts, out: Shorts, first_cell: int) -> None:
     """Transpose 32 channels of 16 cells to 16 cells of 32 channels: five perfect shuffles."""
     size = DEPTH * WIDTH
     for turn in range(5):
@@ -188,19 +195,20 @@ def _normalise(histograms: Floats, at: int, stride: int, tile: Shorts) -> None:
         for signed in (orientation, orientation + 9):
             h = load(histograms, signed * size + at, WIDTH)
             c0, c1, c2, c3 = _clipped(h, n0), _clipped(h, n1), _clipped(h, n2), _clipped(h, n3)
-            put_channel(tile, signed, c0 + c1 + c2 + c3, 0.5)
+            _put_channel(tile, signed, c0 + c1 + c2 + c3, 0.5)
             t0, t1, t2, t3, both = t0 + c0, t1 + c1, t2 + c2, t3 + c3, both + h
         unsigned = _clipped(both, n0) + _clipped(both, n1) + _clipped(both, n2) + _clipped(both, n3)
-        put_channel(tile, _BINS + orientation, unsigned, 0.5)
+        _put_channel(tile, _BINS + orientation, unsigned, 0.5)
     for channel, texture in enumerate((t0, t1, t2, t3)):
-        put_channel(tile, 27 + channel, texture, _TEXTURE_GAIN)
+        _put_channel(tile, TEXTURE + channel, texture, _TEXTURE_GAIN)
     store(tile, 31 * WIDTH, zeros(np.int16, WIDTH))
 
 
 @kernel
 def _hog(
     planes: Floats, width: int, margin: int, rows: int, columns: int, shares: Floats,
-    magnitudes: Floats, slots: Ints, votes: Floats, histograms: Floats, tile: Shorts, out: Shorts,
+    magnitudes: Floats, slots: Ints, votes: Floats, histograms: Floats, tile: Shorts, paint: Floats,
+    out: Shorts,
 ) -> None:  # fmt: skip
     """A block is the square between four cell centres. Pixel x is kept at `WIDTH + x` in the row buffers."""
     cell, height, stride = shares.shape[0], planes.shape[1] - 1, columns + 1
@@ -223,4 +231,6 @@ def _hog(
     _block_norms(histograms, rows * stride + WIDTH, stride)
     for first in range(stride + 1, (rows - 1) * stride, WIDTH):
         _normalise(histograms, first + stride, stride, tile)
-        write_tile(tile, out, first)
+        for k in range(len(paint)):
+            _put_channel(tile, TEXTURE + k, load(paint, k * paint.shape[1] + first, WIDTH), 1.0)
+        _write_tile(tile, out, first)

@@ -3,20 +3,91 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros
 from fit_tracking.compiled.kernel import inline, kernel
 from fit_tracking.compiled.lanes import WIDTH, convert, load, split, store, total, where, zeros
-from fit_tracking.features.hog import DEPTH, UNIT
-from fit_tracking.search.fit import CEILING, SPREAD, STOP, fit_search
+from fit_tracking.features.hog import DEPTH, ORIENTATION_LIMIT, TEXTURE, TEXTURE_LIMIT, UNIT
+from fit_tracking.search.fit import (
+    CEILING,
+    NO_SCORE,
+    SPREAD,
+    START,
+    STOP,
+    Rule,
+    box_table,
+    fit_search,
+    peak_offset,
+    terms_summed,
+)
 
-# No cell is longer: each of its four normalisations has at most unit length before clipping.
-_FEATURE_LIMITS = np.array([0.4] * 27 + [0.7072] * 5, np.float32) * UNIT + 1
+# Each channel's highest and lowest value. Colours, which may stand in for the textures, are signed.
+_RANGES = np.full((2, DEPTH), TEXTURE_LIMIT * UNIT + 1, np.float32) * np.float32([[1], [-1]])
+_RANGES[:, :TEXTURE] = [[ORIENTATION_LIMIT * UNIT + 1], [0]]
 _FEATURE_SPREAD = 0.1 * UNIT
-_LARGEST_SCORE = float(1 << 29)
+_LONGEST_CELL = 2.6 * UNIT
+_LARGEST_PART = float(1 << 29)
+"""Of a start, and of a sum of terms."""
+_LARGEST_GAIN = float(1 << 12)
+
+
+class Peak(NamedTuple):
+    box: int
+    """Its index, or -1 if no box beats the floor."""
+    row: float
+    column: float
+    """Between cells, by a parabola."""
+    score: float
+    terms: int
+    """How many the search summed."""
+
+
+class Filter:
+    """Weights made ready for the search: integers, heaviest cells first, with FIT's plan for each rule."""
+
+    def __init__(self, weights: Floats) -> None:
+        """`weights[cell, channel]` is kept. Call `reload` after changing it."""
+        self.weights = weights
+        self.terms = len(weights)
+        self.integers = aligned_zeros(weights.shape, np.int16)
+        self.order = np.arange(self.terms, dtype=np.int32)
+        self.bounds = np.zeros((3, self.terms + 1), np.float32)
+        self._plans: dict[tuple[float, ...], Ints] = {}
+        self.reload()
+
+    def reload(self) -> None:
+        self.unit = _prepare(self.weights, _RANGES, self.integers, self.order, self.bounds)
+        """What a score of 1 is in the search's integers."""
+
+    def plan(self, rule: Rule) -> Ints:
+        if (plan := self._plans.get(rule.shares)) is None:
+            plan = self._plans[rule.shares] = rule.plan(self.terms)
+        return plan
+
+
+class Boxes:
+    """A grid of boxes on a map: cell c of the box at [row, column] is `origins[row, column] + layout[c]`.
+
+    Both count cells. A box's score starts from `starts[row, column]`, and -inf leaves it out.
+    """
+
+    def __init__(self, cells: Shorts, origins: Ints, layout: Ints) -> None:
+        self.cells = cells
+        self.origins, self.layout = ((each.ravel() * DEPTH).astype(np.int32) for each in (origins, layout))
+        self.starts = np.zeros(origins.shape, np.float32)
+        self._offsets, self._table = self.layout.copy(), box_table(origins.size)
+
+    def best(self, model: Filter, rule: Rule, floor: float = -math.inf) -> Peak:
+        return Peak(
+            *_best(
+                self.cells, self.origins, self.layout, self._offsets, self.starts, self._table,
+                model.integers, model.order, model.bounds, model.plan(rule), model.unit,
+                rule.doubt, rule.slack, floor,
+            )
+        )  # fmt: skip
 
 
 @inline
@@ -49,36 +120,49 @@ def _add_cells(model: Any, boxes: Ints, first: int, last: int, sums: Ints) -> No
         sums[boxes[i]] += total(sum_a)
 
 
-search, full_sum = fit_search(_add_cells)
-"""Their model is (cells, origins, weights, offsets): box b's term t reads cells[origins[b] + offsets[t]]."""
+_search, _full_sum = fit_search(_add_cells)
 
 
-class Filter:
-    """Float weights, made ready for the search: integers, heaviest cells first, with FIT's plan."""
-
-    def __init__(self, cells: int) -> None:
-        self.weights = aligned_zeros((cells, DEPTH), np.int16)
-        self.order = np.arange(cells, dtype=np.int32)
-        self.unit = 1.0
-        """What a score of 1 is in the search's integers."""
-        self._bounds = np.zeros((3, cells), np.float32)
-
-    def plan(self, shares: tuple[float, ...]) -> Ints:
-        """An empty plan, for `load` to fill, whose steps end at these shares of the cells."""
-        stops = sorted({0, *(math.ceil(share * len(self.order)) for share in shares), len(self.order)})
-        plan = np.zeros((3, len(stops)), np.int32)
-        plan[STOP] = stops
-        return plan
-
-    def load(self, weights: Floats, plan: Ints) -> None:
-        """Take `weights[cell, channel]`. Term t is then cell `order[t]`."""
-        self.unit = _load(weights, _FEATURE_LIMITS, self.weights, self.order, self._bounds, plan)
+@inline
+def _offset_between(model: Any, plan: Ints, table: Ints, box: int, step: int) -> float:
+    if min(table[START, box - step], table[START, box + step]) == NO_SCORE:
+        return 0.0
+    before = table[START, box - step] + _full_sum(model, plan, table, box - step)
+    at = table[START, box] + _full_sum(model, plan, table, box)
+    after = table[START, box + step] + _full_sum(model, plan, table, box + step)
+    return peak_offset(float(before), float(at), float(after))
 
 
 @kernel
-def _load(
-    weights: Floats, limits: Floats, integers: Shorts, order: Ints, bounds: Floats, plan: Ints
-) -> float:
+def _best(
+    cells: Shorts, origins: Ints, layout: Ints, offsets: Ints, starts: Floats, table: Ints,
+    weights: Shorts, order: Ints, bounds: Floats, plan: Ints, unit: float,
+    doubt: float, slack: float, floor: float,
+) -> tuple[int, float, float, float, int]:  # fmt: skip
+    for term in range(len(order)):
+        offsets[term] = layout[np.uintp(order[term])]
+    for step in range(plan.shape[1]):
+        for bound in (CEILING, SPREAD):
+            plan[bound, step] = bounds[bound, plan[STOP, step]]
+    for box in range(starts.size):
+        start = starts.flat[box] * np.float32(unit)
+        limited = min(max(start, np.float32(-_LARGEST_PART)), np.float32(_LARGEST_PART))
+        table[START, box] = np.int32(limited) if start > -np.inf else NO_SCORE
+    model = cells, origins, weights, offsets
+    box = _search(model, plan, table, doubt, slack * unit, int(min(max(floor * unit, NO_SCORE), -NO_SCORE)))
+    if box < 0:
+        return box, 0.0, 0.0, floor, terms_summed(plan, table)
+    rows, columns = starts.shape
+    row, column = box // columns, box % columns
+    down = _offset_between(model, plan, table, box, columns) if 0 < row < rows - 1 else 0.0
+    across = _offset_between(model, plan, table, box, 1) if 0 < column < columns - 1 else 0.0
+    score = (table[START, box] + _full_sum(model, plan, table, box)) / unit
+    return box, row + down, column + across, score, terms_summed(plan, table)
+
+
+@kernel
+def _prepare(weights: Floats, ranges: Floats, integers: Shorts, order: Ints, bounds: Floats) -> float:
+    """`bounds[CEILING, t]` and `bounds[SPREAD, t]` are those of the terms from t on."""
     cells, energies = len(order), bounds[0]
     reach = 0.0
     for cell in range(cells):
@@ -88,21 +172,19 @@ def _load(
     # Last time's order is nearly right, so an insertion sort has little to do.
     for i in range(1, cells):
         cell, j = order[i], i
-        while j > 0 and energies[order[j - 1]] < energies[cell]:
+        while j > 0 and energies[np.uintp(order[j - 1])] < energies[np.uintp(cell)]:
             order[j] = order[j - 1]
             j -= 1
         order[j] = cell
-    gain = min(_LARGEST_SCORE / (2 * UNIT * max(reach, 1e-9)), 1 << 14)
-    ceiling, variance, step = 0.0, 0.0, plan.shape[1] - 2
+    gain = min(_LARGEST_PART / (_LONGEST_CELL * max(reach, 1e-9)), _LARGEST_GAIN)
+    ceiling, variance = 0.0, 0.0
     for term in range(cells - 1, -1, -1):
         scaled = load(weights, order[term] * DEPTH, DEPTH) * gain
         rounded = convert(scaled + where(scaled < 0, -0.5, zeros(np.float32, DEPTH) + 0.5), np.int32)
         store(integers, term * DEPTH, convert(rounded, np.int16))
-        positive = convert(where(rounded > 0, rounded, 0), np.float32)
-        ceiling += total(positive * load(limits, 0, DEPTH))
+        best_features = where(rounded > 0, load(ranges, 0, DEPTH), load(ranges, DEPTH, DEPTH))
+        ceiling += total(convert(rounded, np.float32) * best_features)
         variance += energies[order[term]]
-        if term == plan[STOP, step]:
-            plan[CEILING, step] = min(ceiling * 1.0001, 1 << 30)
-            plan[SPREAD, step] = math.sqrt(variance) * gain * _FEATURE_SPREAD
-            step -= 1
+        bounds[CEILING, term] = min(ceiling * 1.0001, 1 << 30)
+        bounds[SPREAD, term] = math.sqrt(variance) * gain * _FEATURE_SPREAD
     return gain * UNIT

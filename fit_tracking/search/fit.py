@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fit_tracking.compiled.arrays import Ints
-from fit_tracking.compiled.kernel import inline
+from fit_tracking.compiled.kernel import callable_from_kernels, inline
 
 NO_SCORE = -(1 << 30)
 """Below every score. As a start, it keeps a box out of the search."""
@@ -22,33 +22,55 @@ STOP, CEILING, SPREAD = range(3)
 """Rows of a plan. After k steps, `plan[STOP, k]` terms are summed; the others add up to at most
 `plan[CEILING, k]`, and differ from box to box by about `plan[SPREAD, k]`."""
 
-START, SUM, STEPS, _ALIVE, _QUEUE = range(5)
+START, SUM, STEPS, _ALIVE = range(4)
 """Rows of a table of boxes: a box's starting score, its terms so far, and the steps that those make."""
 
 _DOUBT = 6.0
+_FIRST_USEFUL_CEILING = 0.35
 
 
 class Rule(NamedTuple):
-    """How boldly to drop boxes."""
+    """How boldly to drop boxes, and how often."""
 
     doubt: float
     """Spreads by which a box's remaining terms may exceed the leader's. Infinite trusts the ceiling alone."""
     slack: float
     """Drop boxes that could win by less than this, in score units."""
+    shares: tuple[float, ...]
+    """The shares of the terms after which boxes are dropped."""
 
     @classmethod
-    def of(cls, theta: float, published: bool = False) -> Rule:
+    def of(cls, theta: float, step: float, published: bool = False) -> Rule:
         """The published rule is a cliff above θ = 1. The other narrows its doubt gradually."""
         if theta == 0:
-            return cls(math.inf, -math.inf)
+            return cls(math.inf, 0.0, ())
+        shares = tuple(np.arange(step, 1 - 1e-9, step).tolist())
         if published:
-            return cls(math.inf, math.log(theta))
-        return cls(_DOUBT / math.log(theta) if theta > 1 else math.inf, 0.0)
+            return cls(math.inf, math.log(theta), shares)
+        if theta > 1:
+            return cls(_DOUBT / math.log(theta), 0.0, shares)
+        return cls(math.inf, 0.0, tuple(share for share in shares if share >= _FIRST_USEFUL_CEILING))
+
+    def plan(self, terms: int) -> Ints:
+        """A plan with its `STOP` row filled in."""
+        stops = sorted({0, *(math.ceil(share * terms) for share in self.shares), terms})
+        plan = np.zeros((3, len(stops)), np.int32)
+        plan[STOP] = stops
+        return plan
 
 
 def box_table(boxes: int) -> Ints:
-    """Set its `START` row, and zero `SUM` and `STEPS` whenever the terms change."""
-    return np.zeros((5, boxes + 1), np.int32)
+    """Fill its `START` row before each search. The last column is spare."""
+    return np.zeros((4, boxes + 1), np.int32)
+
+
+@callable_from_kernels
+def peak_offset(before: float, at: float, after: float) -> float:
+    """Where a parabola through three scores peaks, from -1 to 1."""
+    bend = before - 2 * at + after
+    if bend < 0:
+        return min(max(0.5 * (before - after) / bend, -1.0), 1.0)
+    return 0.0 if after == before else math.copysign(1.0, after - before)
 
 
 def fit_search(add_terms: Callable[[Any, Ints, int, int, Ints], None]) -> tuple[Any, Any]:
@@ -63,59 +85,44 @@ def fit_search(add_terms: Callable[[Any, Ints, int, int, Ints], None]) -> tuple[
         """Add whatever terms this box lacks."""
         steps = plan.shape[1] - 1
         if table[STEPS, box] < steps:
-            table[_QUEUE, 0] = box
-            add_terms(model, table[_QUEUE, :1], plan[STOP, table[STEPS, box]], plan[STOP, steps], table[SUM])
+            alone = table[_ALIVE, -1:]
+            alone[0] = box
+            add_terms(model, alone, plan[STOP, table[STEPS, box]], plan[STOP, steps], table[SUM])
             table[STEPS, box] = steps
         return int(table[SUM, box])
 
     @inline
     def search(model: Any, plan: Ints, table: Ints, doubt: float, slack: float, floor: int) -> int:
-        """The best box that scores above `floor`, the first of equals, or -1. `slack` is in integer units.
-
-        A second search with other starts carries on from the sums that the first one left.
-        """
-        starts, sums, done, alive, queue = (
-            table[START],
-            table[SUM],
-            table[STEPS],
-            table[_ALIVE],
-            table[_QUEUE],
-        )
+        """The best box that scores above `floor`, the first of equals, or -1. `slack` is in integer units."""
+        starts, sums, done, alive = table[START], table[SUM], table[STEPS], table[_ALIVE]
         steps, count = plan.shape[1] - 1, 0
         for box in range(table.shape[1] - 1):
-            alive[count] = box
+            alive[count], sums[box], done[box] = box, 0, 0
             count += starts[box] > NO_SCORE
         best, best_score = -1, floor
         for step in range(1, steps + 1):
-            waiting = 0
-            for i in range(count):
-                box = np.uintp(alive[i])
-                queue[waiting] = box
-                waiting += done[box] < step
-                done[box] = max(done[box], step)
-            add_terms(model, queue[:waiting], plan[STOP, step - 1], plan[STOP, step], sums)
-
+            add_terms(model, alive[:count], plan[STOP, step - 1], plan[STOP, step], sums)
             leader, lead = -1, NO_SCORE
             for i in range(count):
                 box = np.uintp(alive[i])
+                done[box] = step
                 if starts[box] + sums[box] > lead:
                     leader, lead = alive[i], starts[box] + sums[box]
             if leader < 0:
                 break
-            was_partial = done[leader] == step
             score = starts[leader] + full_sum(model, plan, table, leader)
             if score > best_score or (score == best_score and leader < best):
                 best, best_score = leader, score
 
             room = float(plan[CEILING, step])
-            if was_partial and doubt < math.inf:
+            if doubt < math.inf:
                 room = min(room, score - lead + doubt * plan[SPREAD, step])
             needed = int(min(max(best_score + slack - room, NO_SCORE), -NO_SCORE))
             kept = 0
             for i in range(count):
                 box = np.uintp(alive[i])
                 alive[kept] = box
-                kept += (starts[box] + sums[box] >= needed) | (done[box] > step)
+                kept += (starts[box] + sums[box] >= needed) & (box != leader)
             count = kept
         return best
 

@@ -1,0 +1,182 @@
+"""FIT-SPOT*: a HOG filter that is learned online and searched by FIT."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import TypeVar
+
+import numpy as np
+
+from fit_tracking.box import Box
+from fit_tracking.compiled.arrays import Floats
+from fit_tracking.frames.frame import Frame
+from fit_tracking.search.cells import Peak
+from fit_tracking.search.fit import Rule, peak_offset
+from fit_tracking.trackers.appearance import Appearance
+from fit_tracking.trackers.base import Tracker, TrackerOptions
+from fit_tracking.trackers.options import option
+from fit_tracking.trackers.presence import Match, Usual
+from fit_tracking.trackers.window import Shape, Window
+
+_WIDEST_ASPECT = 6.0
+_GLANCE_RADIUS = 4
+_FIRST_STEPS = 20
+_TEMPLATE_RATE = 0.04
+_PALETTE_RATE = 0.04
+_SCALE_STEP = 1.045
+_TEMPLATE_IN_SCALE = 2.0
+_MISTAKE_RULE = Rule.of(theta=10, step=0.25)
+"""A nearly worst mistake teaches as well as the worst, so θ need not govern this search."""
+
+_MEMORY_COLOUR = 0.55
+_MEMORY_TRUSTS, _MEMORY_DOUBTS = 0.7, 0.8
+_MEMORY_RATE, _DOUBTING_RATE = 0.07, 0.002
+_MEMORY_USUAL_RATE = 0.02
+_JUMP_LIKENESS, _JUMP_MARGIN = 0.7, 0.25
+
+
+@dataclasses.dataclass(frozen=True)
+class SpotOptions(TrackerOptions):
+    cells: int = option(144, "HOG cells that cover the target; more see finer detail, more slowly", 36, 400)
+    search_radius: int = option(12, "cells searched each way; more follow faster motion, more slowly", 2, 24)
+    prior_variance: float = option(167.0, "σ² of the motion prior, in cells²; less favours standing still", 1)
+    prior_limit: float = option(0.3, "the most score that the motion prior may cost a box", 0, 8)
+    colour_weight: float = option(1.8, "weight of the colour score; 0 uses HOG alone", 0, 4)
+    scale_rate: float = option(0.5, "how fast the box follows the target's size; 0 fixes it", 0, 1)
+    sub_cell: bool = option(True, "place the box between cells")
+    coarse_cells: bool = option(False, "use 8-pixel HOG cells beside the 4-pixel ones")
+    memory: bool = option(True, "keep a slower second model, to undo drift onto an occluder")
+
+
+PAPER = SpotOptions(
+    feature_step=0.1, published_rule=True, detect_loss=False, cells=196, search_radius=8, prior_variance=160.0,
+    prior_limit=8.0, colour_weight=0.0, scale_rate=0.0, sub_cell=False, coarse_cells=True, memory=False,
+)  # fmt: skip
+
+Settings = TypeVar("Settings", bound=SpotOptions)
+
+
+class FitSpot(Tracker[Settings]):
+    """`_recent` learns from every frame. `_memory` follows it slowly, and only while it agrees."""
+
+    presets = {"default": SpotOptions(), "paper": PAPER}
+
+    def _start(self, frame: Frame, box: Box) -> Box:
+        options, radius = self.options, self.options.search_radius
+        aspect = min(max(box.w / box.h, 1 / _WIDEST_ASPECT), _WIDEST_ASPECT)
+        rows, columns = (max(round(math.sqrt(options.cells * each)), 4) for each in (1 / aspect, aspect))
+        shape = Shape(rows, columns, options.colour_weight > 0, options.coarse_cells)
+        self._reach = (radius + 0.5) / columns, (radius + 0.5) / rows
+        self._wide, self._near = Window(shape, radius), Window(shape, min(radius, _GLANCE_RADIUS))
+        self._target, self._resized = Window(shape, 0), Window(shape, 0)
+        self._prior, self._near_prior = self._motion_prior(radius), self._motion_prior(self._near.radius)
+        self._no_prior = np.zeros_like(self._prior)
+        self._terms = shape.terms * self._prior.size
+
+        self._recent, self._memory = Appearance(shape), Appearance(shape)
+        wide, middle = self._wide, float(radius)
+        wide.look(frame, box)
+        self._recent.learn_template(wide, 1.0)
+        self._recent.learn_palette(wide, middle, middle, 1.0)
+        for _ in range(_FIRST_STEPS):
+            self._recent.learn_filter(wide, wide, middle, middle, _MISTAKE_RULE)
+        self._memory.approach(self._recent, 1.0)
+        strength = self._recent.strength(wide, wide.middle)
+        self._usual, self._usual_in_memory = Usual(strength), Usual(strength)
+        return box
+
+    def _look(self, frame: Frame, box: Box) -> Match:
+        wide = self._wide
+        wide.look(frame, box)
+        self._peak = peak = self._best(self._recent, wide, self._prior, self.options.colour_weight)
+        self._strength = self._recent.strength(wide, peak.box)
+        self._recalled = False
+        if self.options.memory:
+            self._strength_in_memory = self._memory.strength(wide, peak.box)
+            agreement = self._usual_in_memory.likeness(self._strength_in_memory)
+            if agreement < _MEMORY_DOUBTS:
+                peak, strength = self._recall()
+                likeness = self._usual_in_memory.likeness(strength)
+                if likeness > max(_JUMP_LIKENESS, agreement + _JUMP_MARGIN):
+                    self._peak, self._strength_in_memory, self._recalled = peak, strength, True
+                    return Match(wide.box_at(peak.row, peak.column), likeness)
+        return Match(wide.box_at(self._peak.row, self._peak.column), self._usual.likeness(self._strength))
+
+    def _glance(self, frame: Frame, box: Box) -> Match | None:
+        near = self._near
+        near.look(frame, box)
+        peak = self._best(self._recent, near, self._near_prior, self.options.colour_weight)
+        if max(abs(peak.row - near.radius), abs(peak.column - near.radius)) >= near.radius:
+            return None
+        likeness = self._usual.likeness(self._recent.strength(near, peak.box))
+        return Match(near.box_at(peak.row, peak.column), likeness)
+
+    def _scan(self, frame: Frame, tile: Box) -> Match:
+        self._wide.look(frame, tile)
+        peak, strength = self._recall()
+        likeness = self._usual_in_memory.likeness(strength)
+        return Match(self._wide.box_at(peak.row, peak.column), likeness)
+
+    def _adapt(self, frame: Frame, match: Match, frames: int, learn: bool) -> Box:
+        if self._recalled:
+            self._recent.approach(self._memory, 1.0)
+            self._strength = self._strength_in_memory
+        self._target.look(frame, match.box)
+        box = self._sized(frame, match.box, frames)
+        if learn:
+            self._learn(frames)
+        return box
+
+    def _sized(self, frame: Frame, box: Box, frames: int) -> Box:
+        """`_target` holds the box at its old size."""
+        if not self.options.scale_rate:
+            return box
+        fits = []
+        for factor in (1 / _SCALE_STEP, 1, _SCALE_STEP):
+            window = self._target if factor == 1 else self._resized
+            if factor != 1:
+                window.look(frame, box.grown(factor))
+            score, correlation = self._recent.compare(window, 0)
+            fits.append(score + _TEMPLATE_IN_SCALE * correlation)
+        return box.grown(_SCALE_STEP ** (_over(frames, self.options.scale_rate) * peak_offset(*fits)))
+
+    def _learn(self, frames: int) -> None:
+        recent, (_, row, column, _, _) = self._recent, self._peak
+        recent.learn_filter(self._target, self._wide, row, column, _MISTAKE_RULE)
+        recent.learn_template(self._target, _over(frames, _TEMPLATE_RATE))
+        recent.learn_palette(self._wide, row, column, _over(frames, _PALETTE_RATE))
+        self._usual.learn(self._strength)
+        if not self.options.memory:
+            self._memory, self._usual_in_memory = recent, self._usual
+            return
+        agrees = self._usual_in_memory.likeness(self._strength_in_memory) > _MEMORY_TRUSTS
+        self._memory.approach(recent, _over(frames, _MEMORY_RATE if agrees else _DOUBTING_RATE))
+        self._usual_in_memory.learn(
+            self._strength_in_memory, _MEMORY_USUAL_RATE if agrees else _DOUBTING_RATE
+        )
+
+    def _recall(self) -> tuple[Peak, float]:
+        """The memory's own choice in the wide window, and its strength."""
+        peak = self._best(
+            self._memory, self._wide, self._no_prior, _MEMORY_COLOUR * self.options.colour_weight
+        )
+        return peak, self._memory.strength(self._wide, peak.box)
+
+    def _best(self, appearance: Appearance, window: Window, prior: Floats, colour_weight: float) -> Peak:
+        peak = appearance.best(window, prior, colour_weight, self._rule)
+        self._count(peak.terms, self._terms)
+        if self.options.sub_cell:
+            return peak
+        row, column = divmod(peak.box, window.side)
+        return peak._replace(row=float(row), column=float(column))
+
+    def _motion_prior(self, radius: int) -> Floats:
+        squares = np.arange(-radius, radius + 1) ** 2
+        costs = np.add.outer(squares, squares) / (2 * self.options.prior_variance)
+        return -np.minimum(costs, self.options.prior_limit).astype(np.float32)
+
+
+def _over(frames: int, rate: float) -> float:
+    """The rate that does in one step what `rate` does in so many frames."""
+    return 1 - (1 - rate) ** frames
