@@ -1,0 +1,118 @@
+"""Arguments that several commands share, checked while they are parsed."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import functools
+import os
+import re
+import time
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from fit_tracking.box import Box
+from fit_tracking.trackers.options import checked_number
+
+Value = TypeVar("Value")
+
+CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
+
+
+def _explained(parse: Callable[[str], Value]) -> Callable[[str], Value]:
+    """argparse shows the message of no other exception than its own."""
+
+    @functools.wraps(parse)
+    def explained(text: str) -> Value:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return explained
+
+
+def _typed(text: str) -> bool | float | str:
+    with contextlib.suppress(ValueError):
+        return float(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+@_explained
+def box(text: str) -> Box:
+    return Box.checked(re.split(r"\s*[,;]\s*|\s+", text.strip("()[] ")))
+
+
+def number(low: float = 0.0, high: float = float("inf")) -> Callable[[str], float]:
+    return _explained(lambda text: checked_number("the value", _typed(text), low, high))
+
+
+def whole_number(low: int, high: float = float("inf")) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        value = number(low, high)(text)
+        if not value.is_integer():
+            raise ValueError(f"the value must be a whole number, not {text}")
+        return int(value)
+
+    return _explained(parse)
+
+
+def one_of(names: Collection[str]) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in names:
+            raise ValueError(f"{text!r} is not one of {', '.join(names)}")
+        return text
+
+    return _explained(parse)
+
+
+def list_of(parse: Callable[[str], Value]) -> Callable[[str], list[Value]]:
+    """Values separated by commas, each kept once."""
+    return lambda text: list(dict.fromkeys(parse(part.strip()) for part in text.split(",")))
+
+
+@_explained
+def _option(text: str) -> tuple[str, bool | float | str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"an option is NAME=VALUE, not {text!r}")
+    if name in ("name", "theta", "preset"):
+        raise ValueError(f"{name} is set with --{'tracker' if name == 'name' else name}")
+    return name, _typed(value)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--option",
+        type=_option,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="one of the tracker's own options, such as model=FILE; may be repeated",
+    )
+
+
+def add_clock(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--clock", choices=CLOCKS, default="wall", help="cpu is steadier on a busy machine (default: wall)"
+    )
+
+
+def add_weights(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--weights", type=Path, metavar="FOLDER", help="where the ONNX files of nanotrack and vittrack are"
+    )
+
+
+def check_output(output: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work is done, a file that cannot be written or that would change an input."""
+    for path in inputs:
+        if output.exists() and path.exists() and output.samefile(path):
+            raise ValueError(f"{output} is an input: choose another output")
+    if output.is_dir():
+        raise ValueError(f"cannot write {output}: it is a folder")
+    if not output.parent.is_dir():
+        raise ValueError(f"cannot write {output}: there is no folder {output.parent}")
+    if not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise ValueError(f"cannot write {output}: permission denied")

@@ -1,0 +1,1 @@
+"""Accuracy on labelled sequences, beside other trackers."""

@@ -1,0 +1,87 @@
+"""What a tracker is shown: a sequence as it is, made harder, or interrupted."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from fit_tracking.box import MIN_SIDE_IN_VIEW, Box
+from fit_tracking.frames.frame import Pixels
+from fit_tracking.offline.scene import Scene
+from fit_tracking.offline.scoring.datasets import Sequence
+from fit_tracking.offline.scoring.labels import Boxes
+
+HARDER = ("third", "reversed", "middle", "loose", "half")
+LOSS_TRIALS = ("cut", "cut-shifted", "covered", "covered-shifted")
+VARIANTS = ("plain", *HARDER, *LOSS_TRIALS)
+
+FRAMES_BEFORE_GAP = 50
+GAP_FRAMES = 30
+FRAMES_AFTER_GAP = 15
+
+
+class Clip(NamedTuple):
+    images: Iterator[Pixels]
+    truth: Boxes
+    first_box: Box
+    gap: range | None = None
+    """The frames that do not show the target, in a loss trial."""
+
+
+def make_clip(sequence: Sequence, variant: str, elsewhere: Sequence | None = None) -> Clip:
+    """`elsewhere` is what a cut shows. Without it, the cut is to a rendered landscape."""
+    count = len(sequence.truth)
+    orders = {"third": range(0, count, 3), "reversed": range(count)[::-1], "middle": range(count // 2, count)}
+    indices = orders.get(variant, range(count))
+    truth = sequence.truth[list(indices)] * (0.5 if variant == "half" else 1)
+    usable = np.flatnonzero(truth[:-1, 2:].min(axis=1) >= MIN_SIDE_IN_VIEW)
+    if not len(usable) or np.isnan(truth[usable[0] + 1 :]).all():
+        raise ValueError(
+            f"{sequence.labels} needs a box of at least {MIN_SIDE_IN_VIEW:g} px a side to start from, "
+            f"and a label after it ({variant} variant)"
+        )
+    truth, images = truth[usable[0] :], sequence.images(indices[usable[0] :])
+    box = Box(*truth[0].tolist())
+    if variant == "half":
+        images = (cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for image in images)
+    if variant == "loose":
+        box = Box.around(
+            box.center[0] + 0.15 * box.w, box.center[1] + 0.15 * box.h, 1.25 * box.w, 1.25 * box.h
+        )
+    if variant not in LOSS_TRIALS:
+        return Clip(images, truth, box)
+    if len(truth) <= FRAMES_AFTER_GAP:
+        raise ValueError(
+            f"{sequence.name} is too short for a loss trial: it needs over {FRAMES_AFTER_GAP} frames"
+        )
+    return _interrupted(Clip(images, truth, box), variant, elsewhere)
+
+
+def _interrupted(clip: Clip, variant: str, elsewhere: Sequence | None) -> Clip:
+    start = min(FRAMES_BEFORE_GAP, len(clip.truth) - FRAMES_AFTER_GAP)
+    before = list(itertools.islice(clip.images, start))
+    after = list(itertools.islice(clip.images, FRAMES_AFTER_GAP))
+    truth_after = clip.truth[start : start + FRAMES_AFTER_GAP].copy()
+    height, width = before[0].shape[:2]
+    if variant.endswith("shifted"):
+        # Towards the side with room, and wrapped around: a mirrored border could show the target twice.
+        known = clip.truth[: start + FRAMES_AFTER_GAP]
+        x, _, w, _ = known[~np.isnan(known[:, 0])][-1]
+        shift = width // 4 if x + w / 2 < width / 2 else -(width // 4)
+        after = [np.roll(image, shift, axis=1) for image in after]
+        truth_after[:, 0] += shift
+    if variant.startswith("covered"):
+        rng = np.random.default_rng(0)
+        gap = [rng.integers(6, 18, before[0].shape, np.uint8) for _ in range(GAP_FRAMES)]
+    else:
+        others = elsewhere.images(range(len(elsewhere.truth))) if elsewhere else [Scene().background]
+        gap = [
+            cv2.resize(image, (width, height))
+            for image in itertools.islice(itertools.cycle(others), GAP_FRAMES)
+        ]
+    truth = np.vstack([clip.truth[:start], np.full((GAP_FRAMES, 4), np.nan), truth_after])
+    return Clip(iter(before + gap + after), truth, clip.first_box, range(start, start + GAP_FRAMES))

@@ -1,0 +1,99 @@
+"""Label files: one box a frame, as benchmarks ship them and as people save them."""
+
+from __future__ import annotations
+
+import csv
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Boxes = NDArray[np.float64]
+"""Frames × (x, y, w, h), zero-based. A frame without a label is NaN."""
+
+_NO_LABEL = [math.nan] * 4
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|-?nan|#?n/?a", re.IGNORECASE)
+_COLUMNS = {"x": 0, "left": 0, "y": 1, "top": 1, "w": 2, "width": 2, "h": 3, "height": 3}
+
+
+def read_labels(path: Path, one_based: bool) -> Boxes:
+    """Rows are `x,y,w,h`, or VOT's polygons and masks, which give the upright box around them."""
+    boxes: list[list[float]] = []
+    header: list[str] = []
+    for number, line in enumerate(read_lines(path), 1):
+        try:
+            fields = _fields(line)
+            if not boxes and not _is_data(fields):
+                header = fields or header
+            elif fields and fields != header:
+                boxes.append(_box(_in_order(fields, header)))
+        except (ValueError, csv.Error) as error:
+            raise ValueError(f"{path}, line {number}: {error}") from None
+    if not boxes:
+        raise ValueError(f"{path} has no x,y,w,h rows")
+    return np.array(boxes) - np.array([one_based, one_based, 0, 0])
+
+
+def read_lines(path: Path) -> list[str]:
+    try:
+        return path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise ValueError(f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
+
+
+def _fields(line: str) -> list[str]:
+    line = line.strip()
+    if line.startswith("#") and not line.upper().startswith("#N/A"):
+        return []
+    separator = next((mark for mark in ";\t," if mark in line), " ")
+    fields = [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    while fields and not fields[-1]:
+        fields.pop()
+    return fields
+
+
+def _is_data(fields: list[str]) -> bool:
+    return any(_NUMBER.fullmatch(field) for field in fields)
+
+
+def _in_order(fields: list[str], header: list[str]) -> list[str]:
+    """A header of the rows' width is obeyed, so that corners or swapped columns are never misread."""
+    if len(header) != len(fields) or len(fields) == 1:
+        return fields
+    columns = [_COLUMNS.get(name.lower()) for name in header]
+    if all(columns.count(column) == 1 for column in range(4)):
+        return [fields[columns.index(column)] for column in range(4)]
+    if len(fields) == 8:
+        return fields
+    raise ValueError(f"the columns are headed {', '.join(header)}, but must be x, y, w, h")
+
+
+def _box(fields: list[str]) -> list[float]:
+    if re.fullmatch(r"m-?\d+", fields[0]):  # A mask: its bounds, then run lengths.
+        fields = [fields[0][1:], *fields[1:4]]
+    values = [_number(field) for field in fields]
+    if values == [0] or all(map(math.isnan, values)):
+        return _NO_LABEL
+    if len(values) >= 8 and len(values) % 2 == 0:
+        xs, ys = values[::2], values[1::2]
+        box = [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]
+    elif len(values) == 4:
+        box = values
+    else:
+        raise ValueError(f"expected x,y,w,h or four corners, but found {len(values)} values")
+    if not all(map(math.isfinite, values)):
+        raise ValueError(f"{','.join(fields)} is only partly a box")
+    return box if min(box[2:]) > 0 else _NO_LABEL
+
+
+def _number(field: str) -> float:
+    if not _NUMBER.fullmatch(field):
+        raise ValueError(f"{field[:40]!r} is not a number")
+    if re.fullmatch(r"[-+]?[1-9]\d?,\d{3}", field):
+        raise ValueError(
+            f"the comma in {field} may mark thousands or decimals; write it with a point or none"
+        )
+    return math.nan if "n" in field.lower() else float(field.replace(",", "."))
