@@ -168,6 +168,20 @@ def peek_int32(_: Any, array: Any, byte_offset: Any) -> Any:
     return types.int32(array, types.intp), emit
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, byte_offset: Any) -> Any:
+    """Ask for a cache line ahead of its use. Any offset is safe."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address, number = cgutils.pointer_add(builder, data, args[1], cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, number(0), number(2), number(1)])
+
+    return types.none(array, types.intp), emit
+
+
 def _define(function: Any, float_code: str | None, integer_code: str | None) -> None:
     compares = float_code in ("<", ">")
 

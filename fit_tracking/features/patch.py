@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fit_tracking.compiled.arrays import Floats, Ints, aligned_zeros, round_up
+from fit_tracking.compiled.arrays import CACHE_LINE, Floats, Ints, aligned_zeros, round_up
 from fit_tracking.compiled.kernel import inline, kernel, numba
-from fit_tracking.compiled.lanes import WIDTH, convert, load, peek_int32, store
+from fit_tracking.compiled.lanes import WIDTH, convert, load, peek_int32, prefetch, store
 from fit_tracking.frames.frame import Frame, Pixels
+
+_ROWS_AHEAD = 4
+_LONGEST_PREFETCH = 8192
 
 
 class Patch:
@@ -68,8 +71,9 @@ def _pack_row(pixels: Pixels, y: int, taps: Ints) -> None:
     ends_the_buffer = row == max(0, (pixels.shape[0] - 1) * row_stride)
     if channels == 3 and abs(channel_stride) == 1 and not ends_the_buffer:
         row += min(2 * channel_stride, 0)
-        for i in range(count):
-            taps.flat[count + i] = peek_int32(pixels, row + taps.flat[i] * column_stride)
+        for i in range(0, count, 4):
+            for j in (i, i + 1, i + 2, i + 3):
+                taps.flat[count + j] = peek_int32(pixels, row + taps.flat[j] * column_stride)
     elif channels == 1:
         for i in range(count):
             taps.flat[count + i] = pixels[y, np.uintp(taps.flat[i]), 0] * 0x010101
@@ -93,6 +97,14 @@ def _resample_row(pixels: Pixels, y: int, taps: Ints, rows: Floats, slot: int) -
             store(rows, (3 * slot + byte) * stride + x, start + (end - start) * weight)
 
 
+@inline
+def _prefetch_row(pixels: Pixels, y: int) -> None:
+    length = pixels.shape[1] * pixels.strides[1]
+    if length < _LONGEST_PREFETCH:
+        for at in range(0, length + CACHE_LINE, CACHE_LINE):
+            prefetch(pixels, y * pixels.strides[0] + at)
+
+
 def _resample(
     pixels: Pixels, cx: float, cy: float, step_x: float, step_y: float, width: int,
     planes: Floats, taps: Ints, rows: Floats,
@@ -104,7 +116,13 @@ def _resample(
         taps[0, x], taps[1, x], rows[6, x] = _two_taps(position, step_x, pixels.shape[1])
     reversed_channels = pixels.strides[2] < 0
     slot, held_upper, held_lower = 0, -1, -1
+    ahead = -1
     for y in range(height):
+        # A new frame is not in the processor's cache, and its rows lie too far apart to be guessed.
+        for source in _two_taps(cy - 0.5 + (y + _ROWS_AHEAD - height / 2) * step_y, step_y, len(pixels))[:2]:
+            if source > ahead:
+                ahead = source
+                _prefetch_row(pixels, source)
         upper, lower, weight = _two_taps(cy - 0.5 + (y + 0.5 - height / 2) * step_y, step_y, pixels.shape[0])
         if upper == held_lower:
             slot, held_upper, held_lower = 1 - slot, held_lower, held_upper

@@ -2,19 +2,67 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
+Converter = Callable[[int, int, int, int], Pixels]
+
+MAX_SIDE = 16384
+MAX_PIXELS = 1 << 26
 
 
 class Frame:
-    """An image viewed in place. Encodings that need converting override `region`."""
+    """An image viewed in place."""
 
     def __init__(self, pixels: Pixels) -> None:
         self._pixels = pixels
-        self.height, self.width, self.channels = pixels.shape
+        self.height, self.width, _ = pixels.shape
 
     def region(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         """Rows × columns × 1 (grey) or 3 (BGR), with any strides. The bounds lie inside the image."""
         return self._pixels[top:bottom, left:right]
+
+    def load(self) -> None:
+        """Do whatever may fail for a damaged image, with a ValueError, so that `region` cannot."""
+
+    def release(self) -> None:
+        """Free whatever can be made again."""
+
+    def bgr(self) -> Pixels:
+        """A copy of the whole image, to draw on."""
+        pixels = self.region(0, 0, self.width, self.height)
+        return np.repeat(pixels, 3, axis=2) if pixels.shape[2] == 1 else pixels.copy()
+
+
+class ConvertedFrame(Frame):
+    """An image in another encoding. The last part converted is kept, since trackers look at it repeatedly."""
+
+    def __init__(self, width: int, height: int, convert: Converter) -> None:
+        """`convert` gets bounds that are even or at the image's edge, with two pixels to spare."""
+        self.width, self.height, self._convert = width, height, convert
+        self.release()
+
+    def region(self, left: int, top: int, right: int, bottom: int) -> Pixels:
+        x, y, far_x, far_y = self._bounds
+        if left < x or top < y or right > far_x or bottom > far_y:
+            x, y = max(left - 2, 0) & ~1, max(top - 2, 0) & ~1
+            far_x, far_y = min(right + 3 & ~1, self.width), min(bottom + 3 & ~1, self.height)
+            self._pixels, self._corner = np.atleast_3d(self._convert(x, y, far_x, far_y)), (x, y)
+            self._bounds = left, top, right, bottom
+        x, y = self._corner
+        return self._pixels[top - y : bottom - y, left - x : right - x]
+
+    def release(self) -> None:
+        self._pixels, self._bounds = np.empty((0, 0, 1), np.uint8), (0, 0, 0, 0)
+
+
+def check_size(width: int, height: int) -> None:
+    if min(width, height) < 1:
+        raise ValueError(f"the image is empty: {width}x{height}")
+    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise ValueError(
+            f"the {width}x{height} image is over the limit of {MAX_SIDE} px a side and {MAX_PIXELS:,} px in all"
+        )

@@ -16,11 +16,13 @@ from fit_tracking.search.fit import (
     NO_SCORE,
     SPREAD,
     START,
-    STOP,
+    Plans,
     Rule,
     box_table,
     fit_search,
+    load_bounds,
     peak_offset,
+    sort_by_weight,
     terms_summed,
 )
 
@@ -55,17 +57,12 @@ class Filter:
         self.integers = aligned_zeros(weights.shape, np.int16)
         self.order = np.arange(self.terms, dtype=np.int32)
         self.bounds = np.zeros((3, self.terms + 1), np.float32)
-        self._plans: dict[tuple[float, ...], Ints] = {}
+        self.plans = Plans(self.terms)
         self.reload()
 
     def reload(self) -> None:
         self.unit = _prepare(self.weights, _RANGES, self.integers, self.order, self.bounds)
         """What a score of 1 is in the search's integers."""
-
-    def plan(self, rule: Rule) -> Ints:
-        if (plan := self._plans.get(rule.shares)) is None:
-            plan = self._plans[rule.shares] = rule.plan(self.terms)
-        return plan
 
 
 class Boxes:
@@ -84,7 +81,7 @@ class Boxes:
         return Peak(
             *_best(
                 self.cells, self.origins, self.layout, self._offsets, self.starts, self._table,
-                model.integers, model.order, model.bounds, model.plan(rule), model.unit,
+                model.integers, model.order, model.bounds, model.plans[rule.shares], model.unit,
                 rule.doubt, rule.slack, floor,
             )
         )  # fmt: skip
@@ -141,9 +138,7 @@ def _best(
 ) -> tuple[int, float, float, float, int]:  # fmt: skip
     for term in range(len(order)):
         offsets[term] = layout[np.uintp(order[term])]
-    for step in range(plan.shape[1]):
-        for bound in (CEILING, SPREAD):
-            plan[bound, step] = bounds[bound, plan[STOP, step]]
+    load_bounds(plan, bounds)
     for box in range(starts.size):
         start = starts.flat[box] * np.float32(unit)
         limited = min(max(start, np.float32(-_LARGEST_PART)), np.float32(_LARGEST_PART))
@@ -162,20 +157,13 @@ def _best(
 
 @kernel
 def _prepare(weights: Floats, ranges: Floats, integers: Shorts, order: Ints, bounds: Floats) -> float:
-    """`bounds[CEILING, t]` and `bounds[SPREAD, t]` are those of the terms from t on."""
     cells, energies = len(order), bounds[0]
     reach = 0.0
     for cell in range(cells):
         weight = load(weights, cell * DEPTH, DEPTH)
         energies[cell] = total(weight * weight)
         reach += math.sqrt(energies[cell])
-    # Last time's order is nearly right, so an insertion sort has little to do.
-    for i in range(1, cells):
-        cell, j = order[i], i
-        while j > 0 and energies[np.uintp(order[j - 1])] < energies[np.uintp(cell)]:
-            order[j] = order[j - 1]
-            j -= 1
-        order[j] = cell
+    sort_by_weight(order, energies)
     gain = min(_LARGEST_PART / (_LONGEST_CELL * max(reach, 1e-9)), _LARGEST_GAIN)
     ceiling, variance = 0.0, 0.0
     for term in range(cells - 1, -1, -1):

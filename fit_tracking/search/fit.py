@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fit_tracking.compiled.arrays import Ints
+from fit_tracking.compiled.arrays import Floats, Ints
 from fit_tracking.compiled.kernel import callable_from_kernels, inline
 
 NO_SCORE = -(1 << 30)
@@ -44,24 +44,48 @@ class Rule(NamedTuple):
         """The published rule is a cliff above θ = 1. The other narrows its doubt gradually."""
         if theta == 0:
             return cls(math.inf, 0.0, ())
-        shares = tuple(np.arange(step, 1 - 1e-9, step).tolist())
+        shares = tuple(step * count for count in range(1, math.ceil(1 / step - 1e-9)))
         if published:
             return cls(math.inf, math.log(theta), shares)
         if theta > 1:
             return cls(_DOUBT / math.log(theta), 0.0, shares)
         return cls(math.inf, 0.0, tuple(share for share in shares if share >= _FIRST_USEFUL_CEILING))
 
-    def plan(self, terms: int) -> Ints:
-        """A plan with its `STOP` row filled in."""
-        stops = sorted({0, *(math.ceil(share * terms) for share in self.shares), terms})
-        plan = np.zeros((3, len(stops)), np.int32)
-        plan[STOP] = stops
-        return plan
+
+class Plans(dict[tuple[float, ...], Ints]):
+    """The plan for each rule's `shares`, with its `STOP` row filled in."""
+
+    def __init__(self, terms: int) -> None:
+        self._terms = terms
+
+    def __missing__(self, shares: tuple[float, ...]) -> Ints:
+        stops = sorted({0, *(math.ceil(share * self._terms) for share in shares), self._terms})
+        self[shares] = np.array([stops] * 3, np.int32)
+        return self[shares]
 
 
 def box_table(boxes: int) -> Ints:
     """Fill its `START` row before each search. The last column is spare."""
     return np.zeros((4, boxes + 1), np.int32)
+
+
+@inline
+def load_bounds(plan: Ints, bounds: Floats) -> None:
+    """Fill a plan from `bounds[CEILING, t]` and `bounds[SPREAD, t]`, those of the terms from t on."""
+    for step in range(plan.shape[1]):
+        for bound in (CEILING, SPREAD):
+            plan[bound, step] = bounds[bound, plan[STOP, step]]
+
+
+@inline
+def sort_by_weight(order: Ints, weights: Floats) -> None:
+    """Heaviest first. Last time's order is nearly right, so an insertion sort has little to do."""
+    for i in range(1, len(order)):
+        term, j = order[i], i
+        while j > 0 and weights[np.uintp(order[j - 1])] < weights[np.uintp(term)]:
+            order[j] = order[j - 1]
+            j -= 1
+        order[j] = term
 
 
 @callable_from_kernels

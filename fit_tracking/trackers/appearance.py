@@ -13,12 +13,12 @@ from fit_tracking.features.colour import COLOURS
 from fit_tracking.features.hog import DEPTH, UNIT
 from fit_tracking.search.cells import Filter, Peak
 from fit_tracking.search.fit import Rule
-from fit_tracking.trackers.palette import learn_colours, score_colours
+from fit_tracking.trackers.palette import familiarity, learn_colours, score_colours
 from fit_tracking.trackers.window import Shape, Window
 
 _LARGEST_STEP = 1.0
 _COLOUR_IN_STRENGTH = 1.0
-_TEMPLATE_IN_STRENGTH = 2.0
+_TEMPLATE_IN_STRENGTH = 2.5
 _NO_BASE = np.zeros((1, 1), np.float32)
 
 
@@ -52,6 +52,11 @@ class Appearance:
             row, column = divmod(box, window.side)
             self._score_colours(window, row, column, _COLOUR_IN_STRENGTH, _NO_BASE, self._colour_score)
         return score + _TEMPLATE_IN_STRENGTH * correlation + self._colour_score.item()
+
+    def familiarity(self, window: Window) -> float:
+        if not self._shape.colour:
+            return 1.0
+        return familiarity(self._palette, window.colours.bins, 2 * (self._shape.columns + window.side + 1))
 
     def learn_filter(self, target: Window, around: Window, row: float, column: float, rule: Rule) -> None:
         """A passive-aggressive step from the worst mistake in `around` to the middle box of `target`.

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -15,18 +16,19 @@ from fit_tracking.frames.arrays import ArrayReader, Image
 from fit_tracking.frames.frame import Frame
 from fit_tracking.search.fit import Rule
 from fit_tracking.trackers import presence
+from fit_tracking.trackers.finder import Finder, Scan
 from fit_tracking.trackers.options import Options, checked_number, option
-from fit_tracking.trackers.presence import Match, Sweep, confidence
+from fit_tracking.trackers.presence import Match, confidence
 from fit_tracking.trackers.result import Result
 
 _GLANCES_BY_LOG_THETA = 1.5
-_GOOD_GLANCE = 0.75
-_FRAMES_A_SWEEP = 5
-_FEWEST_TILES, _MOST_TILES = 3, 18
-_EAGER_PATROLS = 24
-_FRAMES_A_PATROL = 12
-_RIVAL_FADE = 0.99
+_GOOD_GLANCE = 0.8
 _LEARNING_VIEW, _LEAST_VIEW = 0.75, 0.25
+"""Shares of the box inside the image, below which nothing is learned and the target has left."""
+_TOUCHING, _SAME_OBJECT = 0.1, 0.5
+_LONGEST_CROSSING = 30
+_VELOCITY_RATE = 0.3
+_NO_FRAME = Box(0, 0, 0, 0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Tracker(ABC, Generic[Settings]):
     presets: ClassVar[dict[str, TrackerOptions]]
     class_id = ""
     """What the tracker's model detects, if it has one."""
+    _reach: tuple[float, float]
+    """How far `_look` and `_scan` search each way, in box widths and heights."""
     _compiled: ClassVar[set[tuple[type, Options]]] = set()
 
     def __init__(self, options: Settings, theta: float = 1.0) -> None:
@@ -55,9 +59,9 @@ class Tracker(ABC, Generic[Settings]):
         self.sweep_share = 1.0
         """How much of a frame's search for lost targets is this tracker's."""
         self.taken: Sequence[Box] = ()
-        """Other targets' boxes, which a lost one must not be found in."""
+        """Other targets' boxes, which this one must not be found in."""
         self._reader = ArrayReader()
-        self._frame: Box | None = None
+        self._frame = _NO_FRAME
         self._summed = self._exhaustive = 0
 
     @property
@@ -68,10 +72,9 @@ class Tracker(ABC, Generic[Settings]):
     def theta(self, value: float) -> None:
         self._theta = theta = checked_number("theta", value)
         self._rule = Rule.of(theta, self.options.feature_step, self.options.published_rule)
-        glances = (
-            _GLANCES_BY_LOG_THETA * math.log(theta) if theta > 1 and not self.options.published_rule else 0
-        )
-        self._looks_a_frame = 1 / (1 + glances)
+        glances = 0.0 if self.options.published_rule else _GLANCES_BY_LOG_THETA * math.log(max(theta, 1))
+        self._effort = 1 / (1 + glances)
+        """The share of frames that get a full look. The others get a glance."""
 
     def compile(self) -> None:
         """Compile or load every kernel that this tracker uses. `init` does so by itself."""
@@ -94,27 +97,24 @@ class Tracker(ABC, Generic[Settings]):
         self._begin(frame, box)
 
     def update(self, image: Image) -> Result:
-        if self._frame is None:
+        if self._frame is _NO_FRAME:
             raise RuntimeError("call init(image, box) before update")
         frame = self._reader.read(image)
-        if (frame.width, frame.height) != self._frame[2:]:
-            self._box = self._box.scaled(frame.width / self._frame.w, frame.height / self._frame.h)
-            self._frame = Box(0, 0, frame.width, frame.height)
-            self._patrol = None
-            self._sweep = None if self._sweep is None else self._new_sweep(resize=True)
+        _, _, width, height = self._frame
+        if (frame.width, frame.height) != (width, height):
+            self._set_frame(frame, self._box.scaled(frame.width / width, frame.height / height))
         self._summed = self._exhaustive = 0
-        likeness = self._follow(frame) if self._sweep is None else self._search(frame, self._sweep)
-        found, score = self._sweep is None, confidence(likeness)
-        fraction = self._summed / self._exhaustive
-        return Result(self._box, found, max(score, 0.5) if found else min(score, 0.49), fraction)
+        score = confidence(self._follow(frame) if self._found else self._search(frame))
+        score = max(score, 0.5) if self._found else min(score, 0.49)
+        return Result(self._box, self._found, score, min(self._summed / self._exhaustive, 1.0))
 
     def detect(self, image: Image) -> list[tuple[Box, float]]:
         """The objects of `class_id` in the image, and their scores."""
         raise ValueError("this tracker has no model to detect with")
 
     @abstractmethod
-    def _start(self, frame: Frame, box: Box) -> Box:
-        """Learn the target from nothing, set `_reach`, and return its box."""
+    def _start(self, frame: Frame, box: Box) -> None:
+        """Learn the target from nothing, and set `_reach`."""
 
     @abstractmethod
     def _look(self, frame: Frame, box: Box) -> Match:
@@ -132,106 +132,123 @@ class Tracker(ABC, Generic[Settings]):
     def _adapt(self, frame: Frame, match: Match, frames: int, learn: bool) -> Box:
         """After `_look`: size the match, and learn from it. It is the first for this many frames."""
 
-    _reach: tuple[float, float]
-    """How far `_look` and `_scan` search each way, in box widths and heights."""
-
     def _count(self, summed: int, exhaustive: int) -> None:
         self._summed += summed
         self._exhaustive += exhaustive
 
     def _begin(self, frame: Frame, box: Box) -> None:
-        self._frame = Box(0, 0, frame.width, frame.height)
-        self._box = self._start(frame, box)
-        self._first_view = self._share_in_view(self._box)
-        self._sweep: Sweep | None = None
-        self._patrol: Sweep | None = None
-        self._rival, self._looks, self._weak_frames, self._frames_unlearned = 0.0, 0, 0, 0
-        self._tiles_owed = 0.0
+        self._start(frame, box)
+        self._set_frame(frame, box)
+        self._first_view = self._share_in_view(box)
+        self._found, self._velocity = True, (0.0, 0.0)
+        self._weak_frames = self._coasted_frames = self._frames_since_look = 0
         # Targets that start together should not all take their full looks on the same frames.
         self._look_owed = (0.618 * box.x + 0.414 * box.y) % 1
 
+    def _set_frame(self, frame: Frame, box: Box) -> None:
+        self._frame, self._box = Box(0, 0, frame.width, frame.height), box
+        self._finder = Finder(self._frame, self._reach)
+
     def _follow(self, frame: Frame) -> float:
-        self._frames_unlearned += 1
-        self._look_owed += self._looks_a_frame
-        if self._look_owed < 1 and not self._weak_frames:
+        self._frames_since_look += 1
+        self._look_owed += self._effort
+        if self._look_owed < 1 and not (self._weak_frames or self.taken):
             match = self._glance(frame, self._box)
-            if match and match.likeness >= _GOOD_GLANCE and self._view(match.box) >= _LEARNING_VIEW:
-                self._box = match.box
+            if match and self._is_target(match, _GOOD_GLANCE):
+                self._move(match.box)
                 return match.likeness
             self._exhaustive = 0
         self._look_owed = max(self._look_owed - 1, 0.0)
-        match = self._look(frame, self._box)
+        expected = self._box.moved(*self._velocity) if self.taken else self._box
+        match = self._look(frame, expected)
+        view = self._view(match.box)
         if not self.options.detect_loss:
             self._accept(frame, match, learn=True)
-        elif match.likeness >= presence.WEAK and self._view(match.box) >= _LEAST_VIEW:
-            self._accept(frame, match, learn=self._view(match.box) >= _LEARNING_VIEW)
-            self._look_for_rivals(frame)
+        elif self.taken and self._is_behind_another(match, expected):
+            self._coasted_frames += 1
+            self._box = self._limited(expected)
+            return presence.WEAK
+        elif match.likeness >= presence.WEAK and view >= _LEAST_VIEW:
+            covered = any(match.box.iou(other) > _TOUCHING for other in self.taken)
+            self._accept(frame, match, learn=view >= _LEARNING_VIEW and not covered)
+            self._finder.patrol(functools.partial(self._scan, frame), self._box, self._effort)
+        elif jumped := self._recover(frame, self._finder.nearby):
+            return jumped.likeness
         else:
             self._weak_frames += 1
-            if match.likeness < presence.GONE or self._weak_frames >= presence.WEAK_FRAMES:
-                self._sweep = self._new_sweep(resize=True)
-            else:
-                self._box = self._limited(match.box)
+            self._found = match.likeness >= presence.GONE and self._weak_frames < presence.WEAK_FRAMES
+            if self._found:
+                self._move(match.box)
+            return min(match.likeness, presence.WEAK)
         return match.likeness
 
-    def _search(self, frame: Frame, sweep: Sweep) -> float:
+    def _search(self, frame: Frame) -> float:
+        self._frames_since_look = 1
         match = self._look(frame, self._box)
-        if not self._is_target(match, presence.BACK_NEARBY):
-            tiles = min(max(sweep.tiles / _FRAMES_A_SWEEP, _FEWEST_TILES), _MOST_TILES, sweep.tiles)
-            self._tiles_owed += tiles * self.sweep_share * self._looks_a_frame**0.5
-            bar = max(presence.BACK_ELSEWHERE, self._rival + presence.RIVAL_MARGIN)
-            best = None
-            while self._tiles_owed >= 1:
-                self._tiles_owed -= 1
-                if self._is_target(candidate := self._scan(frame, next(sweep)), bar):
-                    best, bar = candidate, candidate.likeness
-            if best is None:
-                return match.likeness
-            match = self._look(frame, best.box)
-            if not self._is_target(match, presence.BACK_NEARBY):
-                return match.likeness
-        self._sweep = self._patrol = None
-        self._frames_unlearned = 1
-        self._accept(frame, match, learn=False)
-        return match.likeness
+        if self._is_target(match, presence.BACK_NEARBY):
+            self._accept(frame, match, learn=False)
+            return match.likeness
+        return (self._recover(frame, self._finder.anywhere) or match).likeness
+
+    def _recover(self, frame: Frame, find: Callable[[Scan, Box, float], Box | None]) -> Match | None:
+        def scan(tile: Box) -> Match:
+            match = self._scan(frame, tile)
+            return match if self._is_target(match, presence.BACK_NEARBY) else Match(tile, 0.0)
+
+        box = find(scan, self._box, self._effort * self.sweep_share)
+        if box and self._is_target(match := self._look(frame, box), presence.BACK_NEARBY):
+            self._accept(frame, match, learn=False)
+            self._velocity = 0.0, 0.0
+            return match
+        return None
 
     def _accept(self, frame: Frame, match: Match, learn: bool) -> None:
-        self._box = self._limited(self._adapt(frame, match, self._frames_unlearned, learn))
-        self._weak_frames = self._frames_unlearned = 0
+        self._move(self._adapt(frame, match, self._frames_since_look, learn))
+        self._found = True
+        self._weak_frames = self._coasted_frames = self._frames_since_look = 0
 
-    def _look_for_rivals(self, frame: Frame) -> None:
-        """Whatever else looks like the target while it is in view sets the bar for taking it back."""
-        self._looks += 1
-        eager = self._looks <= _EAGER_PATROLS and not (self._patrol and self._patrol.passes)
-        if eager or self._looks % _FRAMES_A_PATROL == 0:
-            self._patrol = self._patrol or self._new_sweep(resize=False)
-            self._rival *= _RIVAL_FADE
-            match = self._scan(frame, next(self._patrol))
-            if not match.box.iou(self._box):
-                self._rival = max(self._rival, match.likeness)
+    def _move(self, box: Box) -> None:
+        (old_x, old_y), (x, y), (vx, vy) = self._box.center, box.center, self._velocity
+        self._velocity = vx + _VELOCITY_RATE * (x - old_x - vx), vy + _VELOCITY_RATE * (y - old_y - vy)
+        self._box = self._limited(box)
 
     def _is_target(self, match: Match, bar: float) -> bool:
         if match.likeness < bar or self._view(match.box) < _LEARNING_VIEW:
             return False
-        return all(match.box.iou(other) < 0.5 for other in self.taken)
+        return all(match.box.iou(other) < _SAME_OBJECT for other in self.taken)
 
-    def _new_sweep(self, resize: bool) -> Sweep:
-        assert self._frame
-        return Sweep(self._box, self._reach, self._frame, resize)
+    def _is_behind_another(self, match: Match, expected: Box) -> bool:
+        """While targets cross, one that matches poorly, or matches the other, keeps its course instead."""
+        if self._coasted_frames >= _LONGEST_CROSSING:
+            return False
+        swapped = any(
+            match.box.iou(other) > max(match.box.iou(expected), _SAME_OBJECT) for other in self.taken
+        )
+        covered = any(expected.iou(other) > _TOUCHING for other in self.taken)
+        return swapped or (covered and match.likeness < _GOOD_GLANCE)
 
     def _share_in_view(self, box: Box) -> float:
         """Of as much of the box as the frame could hold."""
-        assert self._frame
-        return box.intersection(self._frame).area / (min(box.w, self._frame.w) * min(box.h, self._frame.h))
+        (x, y, w, h), (_, _, width, height) = box, self._frame
+        if x >= 0 and y >= 0 and x + w <= width and y + h <= height:
+            return 1.0
+        return box.intersection(self._frame).area / (min(w, width) * min(h, height))
 
     def _view(self, box: Box) -> float:
         return self._share_in_view(box) / self._first_view
 
     def _limited(self, box: Box) -> Box:
         """Keep the box touching the frame, and of a size that can be tracked."""
-        assert self._frame
         _, _, width, height = self._frame
-        if min(box.w, box.h) < MIN_SIDE_IN_VIEW or (box.w > 2 * width or box.h > 2 * height):
+        shrinks, grows = box.w < self._box.w, box.w > self._box.w
+        if (shrinks and min(box[2:]) < MIN_SIDE_IN_VIEW) or (
+            grows and max(box.w / width, box.h / height) > 2
+        ):
             box = Box.around(*box.center, self._box.w, self._box.h)
         x, y, w, h = box
         return Box(min(max(x, 1 - w), width - 1.0), min(max(y, 1 - h), height - 1.0), w, h)
+
+
+def compound(rate: float, frames: int) -> float:
+    """The rate that does in one step what `rate` does in so many frames."""
+    return 1 - (1 - rate) ** frames

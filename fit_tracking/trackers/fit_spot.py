@@ -14,15 +14,16 @@ from fit_tracking.frames.frame import Frame
 from fit_tracking.search.cells import Peak
 from fit_tracking.search.fit import Rule, peak_offset
 from fit_tracking.trackers.appearance import Appearance
-from fit_tracking.trackers.base import Tracker, TrackerOptions
+from fit_tracking.trackers.base import Tracker, TrackerOptions, compound
 from fit_tracking.trackers.options import option
 from fit_tracking.trackers.presence import Match, Usual
 from fit_tracking.trackers.window import Shape, Window
 
 _WIDEST_ASPECT = 6.0
-_GLANCE_RADIUS = 4
-_FIRST_STEPS = 20
-_TEMPLATE_RATE = 0.04
+_GLANCE_RADIUS = 3
+_FAMILIAR, _STRANGENESS_COST = 0.75, 0.8
+_FIRST_STEPS = 12
+_TEMPLATE_RATE = 0.055
 _PALETTE_RATE = 0.04
 _SCALE_STEP = 1.045
 _TEMPLATE_IN_SCALE = 2.0
@@ -33,7 +34,7 @@ _MEMORY_COLOUR = 0.55
 _MEMORY_TRUSTS, _MEMORY_DOUBTS = 0.7, 0.8
 _MEMORY_RATE, _DOUBTING_RATE = 0.07, 0.002
 _MEMORY_USUAL_RATE = 0.02
-_JUMP_LIKENESS, _JUMP_MARGIN = 0.7, 0.25
+_JUMP_LIKENESS, _JUMP_MARGIN = 0.7, 0.28
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +43,7 @@ class SpotOptions(TrackerOptions):
     search_radius: int = option(12, "cells searched each way; more follow faster motion, more slowly", 2, 24)
     prior_variance: float = option(167.0, "σ² of the motion prior, in cells²; less favours standing still", 1)
     prior_limit: float = option(0.3, "the most score that the motion prior may cost a box", 0, 8)
-    colour_weight: float = option(1.8, "weight of the colour score; 0 uses HOG alone", 0, 4)
+    colour_weight: float = option(2.0, "weight of the colour score; 0 uses HOG alone", 0, 4)
     scale_rate: float = option(0.5, "how fast the box follows the target's size; 0 fixes it", 0, 1)
     sub_cell: bool = option(True, "place the box between cells")
     coarse_cells: bool = option(False, "use 8-pixel HOG cells beside the 4-pixel ones")
@@ -62,7 +63,7 @@ class FitSpot(Tracker[Settings]):
 
     presets = {"default": SpotOptions(), "paper": PAPER}
 
-    def _start(self, frame: Frame, box: Box) -> Box:
+    def _start(self, frame: Frame, box: Box) -> None:
         options, radius = self.options, self.options.search_radius
         aspect = min(max(box.w / box.h, 1 / _WIDEST_ASPECT), _WIDEST_ASPECT)
         rows, columns = (max(round(math.sqrt(options.cells * each)), 4) for each in (1 / aspect, aspect))
@@ -84,7 +85,6 @@ class FitSpot(Tracker[Settings]):
         self._memory.approach(self._recent, 1.0)
         strength = self._recent.strength(wide, wide.middle)
         self._usual, self._usual_in_memory = Usual(strength), Usual(strength)
-        return box
 
     def _look(self, frame: Frame, box: Box) -> Match:
         wide = self._wide
@@ -100,8 +100,8 @@ class FitSpot(Tracker[Settings]):
                 likeness = self._usual_in_memory.likeness(strength)
                 if likeness > max(_JUMP_LIKENESS, agreement + _JUMP_MARGIN):
                     self._peak, self._strength_in_memory, self._recalled = peak, strength, True
-                    return Match(wide.box_at(peak.row, peak.column), likeness)
-        return Match(wide.box_at(self._peak.row, self._peak.column), self._usual.likeness(self._strength))
+                    return self._match(peak, likeness)
+        return self._match(self._peak, self._usual.likeness(self._strength))
 
     def _glance(self, frame: Frame, box: Box) -> Match | None:
         near = self._near
@@ -116,7 +116,8 @@ class FitSpot(Tracker[Settings]):
         self._wide.look(frame, tile)
         peak, strength = self._recall()
         likeness = self._usual_in_memory.likeness(strength)
-        return Match(self._wide.box_at(peak.row, peak.column), likeness)
+        likeness = max(likeness, self._usual.likeness(self._recent.strength(self._wide, peak.box)))
+        return self._match(peak, likeness)
 
     def _adapt(self, frame: Frame, match: Match, frames: int, learn: bool) -> Box:
         if self._recalled:
@@ -139,22 +140,28 @@ class FitSpot(Tracker[Settings]):
                 window.look(frame, box.grown(factor))
             score, correlation = self._recent.compare(window, 0)
             fits.append(score + _TEMPLATE_IN_SCALE * correlation)
-        return box.grown(_SCALE_STEP ** (_over(frames, self.options.scale_rate) * peak_offset(*fits)))
+        return box.grown(_SCALE_STEP ** (compound(self.options.scale_rate, frames) * peak_offset(*fits)))
 
     def _learn(self, frames: int) -> None:
         recent, (_, row, column, _, _) = self._recent, self._peak
         recent.learn_filter(self._target, self._wide, row, column, _MISTAKE_RULE)
-        recent.learn_template(self._target, _over(frames, _TEMPLATE_RATE))
-        recent.learn_palette(self._wide, row, column, _over(frames, _PALETTE_RATE))
+        recent.learn_template(self._target, compound(_TEMPLATE_RATE, frames))
+        recent.learn_palette(self._wide, row, column, compound(_PALETTE_RATE, frames))
         self._usual.learn(self._strength)
         if not self.options.memory:
             self._memory, self._usual_in_memory = recent, self._usual
             return
         agrees = self._usual_in_memory.likeness(self._strength_in_memory) > _MEMORY_TRUSTS
-        self._memory.approach(recent, _over(frames, _MEMORY_RATE if agrees else _DOUBTING_RATE))
+        self._memory.approach(recent, compound(_MEMORY_RATE if agrees else _DOUBTING_RATE, frames))
         self._usual_in_memory.learn(
             self._strength_in_memory, _MEMORY_USUAL_RATE if agrees else _DOUBTING_RATE
         )
+
+    def _match(self, peak: Peak, likeness: float) -> Match:
+        """A poor match is likelier to be the target when its surroundings look as the target's did."""
+        if likeness < 1:
+            likeness -= _STRANGENESS_COST * max(_FAMILIAR - self._recent.familiarity(self._wide), 0)
+        return Match(self._wide.box_at(peak.row, peak.column), likeness)
 
     def _recall(self) -> tuple[Peak, float]:
         """The memory's own choice in the wide window, and its strength."""
@@ -175,8 +182,3 @@ class FitSpot(Tracker[Settings]):
         squares = np.arange(-radius, radius + 1) ** 2
         costs = np.add.outer(squares, squares) / (2 * self.options.prior_variance)
         return -np.minimum(costs, self.options.prior_limit).astype(np.float32)
-
-
-def _over(frames: int, rate: float) -> float:
-    """The rate that does in one step what `rate` does in so many frames."""
-    return 1 - (1 - rate) ** frames

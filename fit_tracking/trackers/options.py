@@ -6,14 +6,31 @@ import dataclasses
 import math
 import numbers
 import os
+from collections.abc import Collection
 from typing import Any, TypeVar
 
 Value = TypeVar("Value", bool, int, float, str)
 
 
-def option(default: Value, description: str, low: float = 0.0, high: float = math.inf) -> Value:
-    """Declare a field of an `Options` class. The range applies to numbers."""
-    return dataclasses.field(default=default, metadata={"description": description, "range": (low, high)})
+def option(
+    default: Value, description: str, low: float = 0.0, high: float = math.inf, choices: Collection[str] = ()
+) -> Value:
+    """Declare a field of an `Options` class. The range applies to numbers, the choices to text."""
+    metadata = {"description": description, "range": (low, high), "choices": choices}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def allowed(field: dataclasses.Field[Any]) -> str:
+    """What an option may be, in words."""
+    if isinstance(field.default, bool):
+        return "true or false"
+    if isinstance(field.default, str):
+        return f"one of {', '.join(choices)}" if (choices := field.metadata["choices"]) else "text"
+    return _range(*field.metadata["range"])
+
+
+def _range(low: float, high: float) -> str:
+    return f"finite and at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
 
 
 def checked_number(name: str, value: object, low: float = 0.0, high: float = math.inf) -> float:
@@ -22,8 +39,7 @@ def checked_number(name: str, value: object, low: float = 0.0, high: float = mat
         raise ValueError(f"{name} must be a number, not {value!r}")
     number = float(value)
     if not (math.isfinite(number) and low <= number <= high):
-        limits = f"finite and at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise ValueError(f"{name} must be {limits}, not {value!r}")
+        raise ValueError(f"{name} must be {_range(low, high)}, not {value!r}")
     return number
 
 
@@ -45,6 +61,9 @@ def _checked(field: dataclasses.Field[Any], value: object) -> object:
         return kind(number)
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    if not isinstance(value, kind):
-        raise ValueError(f"{field.name} must be {'true or false' if kind is bool else 'text'}, not {value!r}")
+    if kind is str and type(value) is int:  # YAML reads the id 7 as a number.
+        value = str(value)
+    choices = field.metadata["choices"]
+    if not isinstance(value, kind) or (choices and value not in choices):
+        raise ValueError(f"{field.name} must be {allowed(field)}, not {value!r}")
     return value

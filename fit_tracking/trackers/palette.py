@@ -10,6 +10,7 @@ import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints
 from fit_tracking.compiled.kernel import inline, kernel
+from fit_tracking.compiled.lanes import WIDTH, load, sqrt, total, zeros
 from fit_tracking.features.colour import COLOURS
 
 _TARGET, _BACKGROUND, _LIKELIHOOD = range(3)
@@ -59,6 +60,19 @@ def learn_colours(
     likelihood = palette[_LIKELIHOOD]
     for colour in range(COLOURS):
         likelihood[colour] = target[colour] / (target[colour] + background[colour] + np.float32(_RARE))
+
+
+@kernel
+def familiarity(palette: Floats, bins: Ints, width: int) -> float:
+    """How alike the colours of a whole window are to the background's, from 0 to 1 (Bhattacharyya)."""
+    seen = np.zeros(COLOURS, np.float32)
+    rows = range(0, len(bins), 2)
+    for y in rows:
+        _count(seen, bins, y, 0, width, 1 / (len(rows) * width))
+    shared = zeros(np.float32, WIDTH)
+    for at in range(0, COLOURS, WIDTH):
+        shared += sqrt(load(seen, at, WIDTH) * load(palette, _BACKGROUND * COLOURS + at, WIDTH))
+    return float(total(shared))
 
 
 @kernel

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 TRACKERS = {
     "fit_spot": "fit_tracking.trackers.fit_spot:FitSpot",
+    "fct": "fit_tracking.trackers.fct:Fct",
+    "sfct": "fit_tracking.trackers.fct:Sfct",
 }
 PRESETS = ("default", "paper")
 

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
-import cv2
 import numpy as np
 
 from fit_tracking.frames.arrays import ArrayReader
@@ -58,9 +57,7 @@ class Sequence:
         if self.pictures.is_dir():
             files, reader = self._files(), ArrayReader()
             for index in indices:
-                frame = reader.read(read_image(files[index]))
-                pixels = frame.region(0, 0, frame.width, frame.height)
-                yield cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if frame.channels == 1 else pixels
+                yield reader.read(read_image(files[index])).bgr()
         elif indices.step < 0:
             yield from reversed(list(self.images(indices[::-1])))
         else:

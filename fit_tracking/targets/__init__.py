@@ -1,0 +1,1 @@
+"""Several targets on one stream: ids, frame history, time budget."""

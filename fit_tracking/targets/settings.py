@@ -1,0 +1,41 @@
+"""What users choose for a stream of frames."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fit_tracking.trackers.options import Options, option
+from fit_tracking.trackers.registry import PRESETS, TRACKERS, create_tracker
+
+if TYPE_CHECKING:
+    from fit_tracking.trackers.base import Tracker
+
+
+@dataclasses.dataclass(frozen=True)
+class StreamOptions(Options):
+    theta: float = option(
+        1.0, "0 is exhaustive; up to 1 gives the same boxes; above 1 trades accuracy for time"
+    )
+    budget_ms: float = option(0.0, "tracking time allowed a frame, met by raising the working θ; 0 is off")
+    lost_timeout: float = option(30.0, "seconds of frames after which a lost target is removed; 0 is never")
+    auto_detect: bool = option(False, "with no target, take up what a FIT-MBT tracker's model detects")
+    detection_classes: str = option("", "classes to take from a detector, separated by commas; empty is all")
+    detection_min_score: float = option(0.0, "the lowest score to take from a detector")
+
+
+@dataclasses.dataclass(frozen=True)
+class TrackerChoice(Options):
+    tracker: str = option("fit_spot", "the tracking method", choices=TRACKERS)
+    preset: str = option("default", "paper is the published method, with nothing added", choices=PRESETS)
+
+
+class Recipe(NamedTuple):
+    """How to make each target's tracker."""
+
+    tracker: str = "fit_spot"
+    preset: str = "default"
+    options: tuple[tuple[str, Any], ...] = ()
+
+    def create(self) -> Tracker[Any]:
+        return create_tracker(self.tracker, preset=self.preset, **dict(self.options))

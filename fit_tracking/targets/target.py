@@ -1,0 +1,53 @@
+"""One target of a stream."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import NamedTuple
+
+from fit_tracking.box import Box
+from fit_tracking.targets.history import Moment
+from fit_tracking.targets.settings import Recipe
+from fit_tracking.trackers.result import Result
+
+
+class Sighting(NamedTuple):
+    id: str
+    class_id: str
+    result: Result
+
+
+class Target:
+    def __init__(self, id: str, class_id: str, recipe: Recipe, moment: Moment, box: Box) -> None:
+        self.id, self._class_id = id, class_id
+        self.lost_seconds = 0.0
+        self.companions: set[str] = set()
+        """Targets that this one overlapped from the start, such as a face and its person."""
+        self.missed_detections: int | None = None
+        """Messages in a row without this target, if a detector started it."""
+        self._start(recipe, moment, box)
+        self.result = Result(box, True, 1.0, 0.0)
+
+    @property
+    def sighting(self) -> Sighting:
+        return Sighting(self.id, self._class_id or self.tracker.class_id, self.result)
+
+    def advance(self, moment: Moment, theta: float) -> None:
+        if self.tracker.theta != theta:
+            self.tracker.theta = theta
+        self.result, self.number = self.tracker.update(moment.frame), moment.number
+        if self.result.found:
+            moment.boxes[self.id] = self.result.box
+
+    def change_tracker(self, recipe: Recipe, moment: Moment) -> None:
+        """Only while plainly in view: a new tracker would learn whatever is in the box."""
+        if self.result.score > 0.5:
+            with contextlib.suppress(ValueError):  # Too little is in the image; a later frame will do.
+                self._start(recipe, moment, self.result.box)
+
+    def _start(self, recipe: Recipe, moment: Moment, box: Box) -> None:
+        tracker = recipe.create()
+        moment.frame.load()
+        tracker.init(moment.frame, box)
+        self.tracker, self.recipe, self.number = tracker, recipe, moment.number
+        moment.boxes[self.id] = box
