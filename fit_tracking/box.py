@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MIN_SIDE_IN_VIEW = 4.0
 MAX_SIDE_IN_IMAGES = 4.0
@@ -21,7 +21,7 @@ class Box(NamedTuple):
         return cls(cx - w / 2, cy - h / 2, w, h)
 
     @classmethod
-    def checked(cls, values: Iterable[float]) -> Box:
+    def checked(cls, values: Iterable[Any]) -> Box:
         """Make a box from a user's four numbers, or raise a ValueError that says what is wrong."""
         try:
             if isinstance(values, str | bytes):

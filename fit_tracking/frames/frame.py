@@ -43,7 +43,7 @@ class ConvertedFrame(Frame):
     def __init__(self, width: int, height: int, convert: Converter) -> None:
         """`convert` gets bounds that are even or at the image's edge, with two pixels to spare."""
         self.width, self.height, self._convert = width, height, convert
-        self.release()
+        self._bounds = 0, 0, 0, 0
 
     def region(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         x, y, far_x, far_y = self._bounds
@@ -64,5 +64,5 @@ def check_size(width: int, height: int) -> None:
         raise ValueError(f"the image is empty: {width}x{height}")
     if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
         raise ValueError(
-            f"the {width}x{height} image is over the limit of {MAX_SIDE} px a side and {MAX_PIXELS:,} px in all"
+            f"the {width}x{height} image is over the limit of {MAX_SIDE} px a side, {MAX_PIXELS:,} in all"
         )

@@ -19,7 +19,7 @@ _DRIFT_RATE = 0.05
 
 
 class Levels:
-    """One stream's black and white. They hold while most of the picture fits, so a hot spot changes nothing."""
+    """One stream's black and white. They hold while most of the picture fits, whatever a hot spot does."""
 
     def __init__(self) -> None:
         self._range: tuple[float, float] | None = None

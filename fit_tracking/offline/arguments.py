@@ -8,12 +8,13 @@ import functools
 import os
 import re
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from fit_tracking.box import Box
 from fit_tracking.trackers.options import checked_number
+from fit_tracking.trackers.registry import PRESETS, TRACKERS
 
 Value = TypeVar("Value")
 
@@ -82,6 +83,28 @@ def _option(text: str) -> tuple[str, bool | float | str]:
     return name, _typed(value)
 
 
+def add_source(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", help="a video, a folder of images, a ROS bag, or a webcam's number")
+    add("--topic", help="the image topic, if a bag has several")
+    add(
+        "--start",
+        type=whole_number(0, 1e12),
+        default=0,
+        metavar="N",
+        help="the first frame, from 0 (default: 0)",
+    )
+    add("--frames", type=whole_number(1, 1e12), metavar="N", help="stop after this many frames")
+
+
+def add_tracker(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--tracker", choices=TRACKERS, default="fit_spot", help="default: fit_spot")
+    parser.add_argument(
+        "--preset", choices=PRESETS, default="default", help="paper is the method as published"
+    )
+    add_options(parser)
+
+
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--option",
@@ -116,3 +139,14 @@ def check_output(output: Path, inputs: Iterable[Path] = ()) -> None:
         raise ValueError(f"cannot write {output}: there is no folder {output.parent}")
     if not os.access(output if output.exists() else output.parent, os.W_OK):
         raise ValueError(f"cannot write {output}: permission denied")
+
+
+def with_negative_values_attached(argv: Sequence[str]) -> list[str]:
+    """argparse would take the value of `--box -5,0,40,40` for an option."""
+    words: list[str] = []
+    for word in argv:
+        if words and re.match(r"-\.?\d", word) and re.fullmatch(r"--[\w-]+", words[-1]):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words

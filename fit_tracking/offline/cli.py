@@ -6,14 +6,20 @@ import argparse
 import importlib
 import logging
 import os
-import re
 import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from fit_tracking.offline.arguments import with_negative_values_attached
+
 COMMANDS = {
+    "track": ("track", "follow boxes through a video, an image folder, a webcam or a ROS bag"),
     "eval": ("evaluate", "score trackers on labelled sequences, beside OpenCV's"),
+    "bench": ("bench", "time the trackers on rendered scenes, beside OpenCV's"),
+    "tune": ("tune", "choose θ for your own clip and this machine"),
+    "train": ("train", "learn a class model from labelled images"),
+    "import": ("convert", "convert a published deformable part model"),
 }
 
 
@@ -55,18 +61,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             module = importlib.import_module(f"fit_tracking.offline.commands.{module_name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    return parser.parse_args(_with_negative_values_attached(argv))
-
-
-def _with_negative_values_attached(argv: Sequence[str]) -> list[str]:
-    """argparse would take the value of `--box -5,0,40,40` for an option."""
-    words: list[str] = []
-    for word in argv:
-        if words and re.match(r"-\.?\d", word) and re.fullmatch(r"--[\w-]+", words[-1]):
-            words[-1] += f"={word}"
-        else:
-            words.append(word)
-    return words
+    return parser.parse_args(with_negative_values_attached(argv))
 
 
 def _one_line(error: Exception) -> str:

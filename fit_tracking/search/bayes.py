@@ -44,7 +44,7 @@ class Classifier:
         self._ratios = aligned_zeros((terms, 5, PLANES), np.float32)
         self._order = np.arange(terms, dtype=np.int32)
         self._bounds = np.zeros((3, terms + 1), np.float32)
-        self.arrays = (
+        self.arrays: tuple[Any, ...] = (
             projection.counts,
             projection.gains,
             self._ratios,
@@ -134,7 +134,7 @@ def best_box(
         cost = min(prior * UNIT * ((y - middle) ** 2 + (x - middle) ** 2), 1 << 28)
         table[START, box] = -int(cost) if inside else NO_SCORE
     model = sums, origins, offsets, counts, gains, ratios, order, np.float32(limit)
-    box = _search(model, plan, table, doubt, slack * UNIT, NO_SCORE)
+    box = _search(model, plan, table, doubt, slack * UNIT, NO_SCORE, False)
     score = _full_sum(model, plan, table, box) / UNIT
     return (
         row + moves[box, 0],

@@ -6,6 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros
 from fit_tracking.compiled.kernel import inline, kernel
@@ -16,6 +17,8 @@ from fit_tracking.search.fit import (
     NO_SCORE,
     SPREAD,
     START,
+    STEPS,
+    SUM,
     Plans,
     Rule,
     box_table,
@@ -27,7 +30,7 @@ from fit_tracking.search.fit import (
 )
 
 # Each channel's highest and lowest value. Colours, which may stand in for the textures, are signed.
-_RANGES = np.full((2, DEPTH), TEXTURE_LIMIT * UNIT + 1, np.float32) * np.float32([[1], [-1]])
+_RANGES = np.outer([1, -1], [TEXTURE_LIMIT * UNIT + 1] * DEPTH).astype(np.float32)
 _RANGES[:, :TEXTURE] = [[ORIENTATION_LIMIT * UNIT + 1], [0]]
 _FEATURE_SPREAD = 0.1 * UNIT
 _LONGEST_CELL = 2.6 * UNIT
@@ -77,14 +80,22 @@ class Boxes:
         self.starts = np.zeros(origins.shape, np.float32)
         self._offsets, self._table = self.layout.copy(), box_table(origins.size)
 
-    def best(self, model: Filter, rule: Rule, floor: float = -math.inf) -> Peak:
+    def best(self, model: Filter, rule: Rule, floor: float = -math.inf, every: bool = False) -> Peak:
         return Peak(
             *_best(
                 self.cells, self.origins, self.layout, self._offsets, self.starts, self._table,
                 model.integers, model.order, model.bounds, model.plans[rule.shares], model.unit,
-                rule.doubt, rule.slack, floor,
+                rule.doubt, rule.slack, floor, every,
             )
         )  # fmt: skip
+
+    def above(self, model: Filter, rule: Rule, floor: float) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Every box that beats the floor, and its score."""
+        self.best(model, rule, floor, every=True)
+        table, steps = self._table[:, :-1], model.plans[rule.shares].shape[1] - 1
+        scores = (table[START] + table[SUM]) / model.unit
+        boxes = np.flatnonzero((table[STEPS] == steps) & (scores > floor))
+        return boxes, scores[boxes]
 
 
 @inline
@@ -134,7 +145,7 @@ def _offset_between(model: Any, plan: Ints, table: Ints, box: int, step: int) ->
 def _best(
     cells: Shorts, origins: Ints, layout: Ints, offsets: Ints, starts: Floats, table: Ints,
     weights: Shorts, order: Ints, bounds: Floats, plan: Ints, unit: float,
-    doubt: float, slack: float, floor: float,
+    doubt: float, slack: float, floor: float, every: bool,
 ) -> tuple[int, float, float, float, int]:  # fmt: skip
     for term in range(len(order)):
         offsets[term] = layout[np.uintp(order[term])]
@@ -144,7 +155,9 @@ def _best(
         limited = min(max(start, np.float32(-_LARGEST_PART)), np.float32(_LARGEST_PART))
         table[START, box] = np.int32(limited) if start > -np.inf else NO_SCORE
     model = cells, origins, weights, offsets
-    box = _search(model, plan, table, doubt, slack * unit, int(min(max(floor * unit, NO_SCORE), -NO_SCORE)))
+    box = _search(
+        model, plan, table, doubt, slack * unit, int(min(max(floor * unit, NO_SCORE), -NO_SCORE)), every
+    )
     if box < 0:
         return box, 0.0, 0.0, floor, terms_summed(plan, table)
     rows, columns = starts.shape

@@ -25,6 +25,9 @@ STOP, CEILING, SPREAD = range(3)
 START, SUM, STEPS, _ALIVE = range(4)
 """Rows of a table of boxes: a box's starting score, its terms so far, and the steps that those make."""
 
+unsigned: Any = np.uintp
+"""An index of this type skips Numba's test for counting from the end."""
+
 _DOUBT = 6.0
 _FIRST_USEFUL_CEILING = 0.35
 
@@ -116,8 +119,13 @@ def fit_search(add_terms: Callable[[Any, Ints, int, int, Ints], None]) -> tuple[
         return int(table[SUM, box])
 
     @inline
-    def search(model: Any, plan: Ints, table: Ints, doubt: float, slack: float, floor: int) -> int:
-        """The best box that scores above `floor`, the first of equals, or -1. `slack` is in integer units."""
+    def search(
+        model: Any, plan: Ints, table: Ints, doubt: float, slack: float, floor: int, every: bool
+    ) -> int:
+        """The best box that scores above `floor`, the first of equals, or -1. `slack` is in integer units.
+
+        With `every`, a box need only beat the floor, so all that do end up scored in full.
+        """
         starts, sums, done, alive = table[START], table[SUM], table[STEPS], table[_ALIVE]
         steps, count = plan.shape[1] - 1, 0
         for box in range(table.shape[1] - 1):
@@ -128,7 +136,7 @@ def fit_search(add_terms: Callable[[Any, Ints, int, int, Ints], None]) -> tuple[
             add_terms(model, alive[:count], plan[STOP, step - 1], plan[STOP, step], sums)
             leader, lead = -1, NO_SCORE
             for i in range(count):
-                box = np.uintp(alive[i])
+                box = unsigned(alive[i])
                 done[box] = step
                 if starts[box] + sums[box] > lead:
                     leader, lead = alive[i], starts[box] + sums[box]
@@ -141,10 +149,10 @@ def fit_search(add_terms: Callable[[Any, Ints, int, int, Ints], None]) -> tuple[
             room = float(plan[CEILING, step])
             if doubt < math.inf:
                 room = min(room, score - lead + doubt * plan[SPREAD, step])
-            needed = int(min(max(best_score + slack - room, NO_SCORE), -NO_SCORE))
+            needed = int(min(max((floor if every else best_score) + slack - room, NO_SCORE), -NO_SCORE))
             kept = 0
             for i in range(count):
-                box = np.uintp(alive[i])
+                box = unsigned(alive[i])
                 alive[kept] = box
                 kept += (starts[box] + sums[box] >= needed) & (box != leader)
             count = kept

@@ -52,8 +52,8 @@ class DepthSource:
         frames = {header.frame_id, image.header.frame_id} - {""}
         if len(frames) > 1 or image.width * height != image.height * width:
             raise ValueError(
-                f"depth ({image.width}x{image.height} in {image.header.frame_id!r}) is not aligned to the image "
-                f"({width}x{height} in {header.frame_id!r})"
+                f"depth ({image.width}x{image.height} in {image.header.frame_id!r}) is not aligned "
+                f"to the image ({width}x{height} in {header.frame_id!r})"
             )
         return DepthView(values, metres, image.width / width, _intrinsics(self.info, width, height))
 

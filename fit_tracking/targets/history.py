@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections import deque
 
 from fit_tracking.box import Box
@@ -30,7 +31,12 @@ class History:
     def __init__(self) -> None:
         self._moments: deque[Moment] = deque()
         self._bytes = 0
+        self._numbers = itertools.count()
         self.latest: Moment | None = None
+
+    def clear(self) -> None:
+        self._moments.clear()
+        self._bytes, self.latest = 0, None
 
     def add(self, frame: Frame, stamp: int, size: int) -> Moment:
         moments, last = self._moments, self.latest
@@ -39,7 +45,7 @@ class History:
             # Time has stepped back, as when a bag loops: these stamps will be used again.
             while stamp < last.stamp and moments and moments[-1].stamp >= stamp:
                 self._bytes -= moments.pop().size
-        self.latest = Moment(frame, stamp, last.number + 1 if last else 0, size)
+        self.latest = Moment(frame, stamp, next(self._numbers), size)
         moments.append(self.latest)
         self._bytes += size
         while len(moments) > 1 and (
@@ -62,8 +68,9 @@ class History:
             )
         if stamp < first:
             raise ValueError(
-                f"stamp {seconds(stamp)} is older than the history, which holds {(last - first) / SECOND:.2f} s "
-                f"({len(self._moments)} frames) up to {seconds(last)}: use a newer image's stamp, or zero"
+                f"stamp {seconds(stamp)} is older than the history, which holds "
+                f"{(last - first) / SECOND:.2f} s ({len(self._moments)} frames) up to {seconds(last)}: "
+                "use a newer image's stamp, or zero"
             )
         if stamp > last:
             return None

@@ -13,7 +13,7 @@ import numpy as np
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Frame
 from fit_tracking.targets.budget import Budget
-from fit_tracking.targets.history import SECOND, History, Moment, seconds
+from fit_tracking.targets.history import MAX_BYTES, SECOND, History, Moment, seconds
 from fit_tracking.targets.scout import Scout
 from fit_tracking.targets.settings import Recipe, StreamOptions
 from fit_tracking.targets.target import Sighting, Target
@@ -78,13 +78,17 @@ class Stream:
         self.catch_up()
         return f"{named(id)} started on the frame stamped {seconds(moment.stamp)}"
 
-    def remove(self, id: str) -> None:
+    def remove(self, id: str) -> str:
         if (self.targets.pop(id, None), self.waiting.pop(id, None)) == (None, None):
             known = ", ".join(map(repr, [*self.targets, *self.waiting])) or "none"
             raise ValueError(f"cannot remove {named(id[:MAX_NAME_LENGTH])}: the targets are {known}")
+        return f"{named(id)} was removed"
 
-    def add(self, frame: Frame, stamp: int, size: int = 0) -> None:
-        """`size` is the bytes that keeping the frame costs. A ValueError means that it is damaged."""
+    def add(self, frame: Frame, stamp: int, size: int = MAX_BYTES) -> None:
+        """`size` is the bytes that keeping the frame costs; without it, only the latest is kept.
+
+        A ValueError means that the frame is damaged.
+        """
         last = self.history.latest
         if self.targets or self.waiting or self._scout:
             frame.load()

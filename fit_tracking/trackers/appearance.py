@@ -67,7 +67,8 @@ class Appearance:
         _losses(wrong.starts, row, column, self._shape.rows, self._shape.columns)
         mistake = self._search(around, rule).box
         self._filter_is_stale |= _step(
-            self._weights, wrong.starts.item(mistake), right.cells, right.origins, right.layout, target.middle,
+            self._weights, wrong.starts.item(mistake),
+            right.cells, right.origins, right.layout, target.middle,
             wrong.cells, wrong.origins, wrong.layout, mistake,
         )  # fmt: skip
 

@@ -22,35 +22,35 @@ from fit_tracking.trackers.presence import Match, Usual
 
 _LARGEST_SIDE, _SMALLEST_SIDE = 96, 6
 _WIDEST_ASPECT = 6.0
-_SAMPLES = 50
-_TARGET_RADIUS = 4
+_SAMPLES = 60
+_TARGET_RADIUS = 3
 _GLANCE_RADIUS = 6
-_SCALE_STEP = 1.06
-_BACKGROUND_RATIO = -0.3
+_SCALE_STEP = 1.08
+_BACKGROUND_RATIO = -0.13
 """A feature's mean log ratio on the best window of a frame without the target."""
 
 
 @dataclasses.dataclass(frozen=True)
 class FctOptions(TrackerOptions):
-    side: int = option(32, "the target is resampled to about this many pixels a side; 0 keeps its own", 0, 96)
-    box_sets: int = option(32, "random sets of 2 to 4 boxes; each gives a feature in every plane", 8, 200)
+    side: int = option(30, "the target is resampled to about this many pixels a side; 0 keeps its own", 0, 96)
+    box_sets: int = option(24, "random sets of 2 to 4 boxes; each gives a feature in every plane", 8, 200)
     all_planes: bool = option(True, "use colour and gradient planes beside brightness")
-    largest_box: float = option(0.6, "the most of the target's width and height that one box spans", 0.1, 1)
+    largest_box: float = option(0.25, "the most of the target's width and height that one box spans", 0.1, 1)
     ratio_limit: float = option(
-        3.0, "each feature's log ratio is cut off here, which bounds it for FIT", 1, 50
+        1.4, "each feature's log ratio is cut off here, which bounds it for FIT", 1, 50
     )
     coarse_radius: int = option(24, "resampled pixels that the coarse search covers each way", 8, 50)
     coarse_step: int = option(
-        3, "pixels between its windows; 1, with no fine search, is the earlier CT", 1, 8
+        4, "pixels between its windows; 1, with no fine search, is the earlier CT", 1, 8
     )
     fine_radius: int = option(2, "pixels that the fine search covers each way", 0, 12)
-    motion_prior: float = option(0.0003, "mean log ratio that a move costs a pixel²; 0 is no prior", 0, 0.1)
-    learning_rate: float = option(0.06, "a frame's share in the model; more adapts and drifts faster", 0, 1)
+    motion_prior: float = option(0.0002, "mean log ratio that a move costs a pixel²; 0 is no prior", 0, 0.1)
+    learning_rate: float = option(0.04, "a frame's share in the model; more adapts and drifts faster", 0, 1)
 
 
 @dataclasses.dataclass(frozen=True)
 class SfctOptions(FctOptions):
-    scale_rate: float = option(0.5, "how fast the box follows the target's size; 0 fixes it", 0, 1)
+    scale_rate: float = option(0.12, "how fast the box follows the target's size; 0 fixes it", 0, 1)
     scale_interval: int = option(1, "frames between searches of two more scales", 1, 100)
     scale_radius: int = option(1, "pixels that those searches cover each way", 0, 12)
 
@@ -73,7 +73,7 @@ def _disc(radius: int, step: int = 1) -> Ints:
 
 
 class _Region:
-    """The integral image around a box. Rows and columns are those of a window's corner, in resampled pixels."""
+    """The integral image around a box. Rows and columns place a window's corner, in resampled pixels."""
 
     def __init__(self, projection: Projection, height: int, width: int, radius: int) -> None:
         self._height, self._width, self.radius = height, width, radius

@@ -50,9 +50,10 @@ class SpotOptions(TrackerOptions):
     memory: bool = option(True, "keep a slower second model, to undo drift onto an occluder")
 
 
-PAPER = SpotOptions(
-    feature_step=0.1, published_rule=True, detect_loss=False, cells=196, search_radius=8, prior_variance=160.0,
-    prior_limit=8.0, colour_weight=0.0, scale_rate=0.0, sub_cell=False, coarse_cells=True, memory=False,
+_PAPER = SpotOptions(
+    feature_step=0.1, published_rule=True, detect_loss=False, cells=196, search_radius=8,
+    prior_variance=160.0, prior_limit=8.0, colour_weight=0.0, scale_rate=0.0, sub_cell=False,
+    coarse_cells=True, memory=False,
 )  # fmt: skip
 
 Settings = TypeVar("Settings", bound=SpotOptions)
@@ -61,7 +62,7 @@ Settings = TypeVar("Settings", bound=SpotOptions)
 class FitSpot(Tracker[Settings]):
     """`_recent` learns from every frame. `_memory` follows it slowly, and only while it agrees."""
 
-    presets = {"default": SpotOptions(), "paper": PAPER}
+    presets = {"default": SpotOptions(), "paper": _PAPER}
 
     def _start(self, frame: Frame, box: Box) -> None:
         options, radius = self.options, self.options.search_radius

@@ -1,6 +1,6 @@
 """Whether a match is the target. Every tracker shares this.
 
-A match's likeness is its strength over the target's usual strength: about 1 on the target, 0 to 0.5 elsewhere.
+A match's likeness is its strength over the target's usual strength: about 1 on it, 0 to 0.5 elsewhere.
 """
 
 from __future__ import annotations

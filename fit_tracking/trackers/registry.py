@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 TRACKERS = {
     "fit_spot": "fit_tracking.trackers.fit_spot:FitSpot",
+    "fit_mbt_pedestrian": "fit_tracking.trackers.fit_mbt:FitMbtPedestrian",
+    "fit_mbt_car": "fit_tracking.trackers.fit_mbt:FitMbtCar",
     "fct": "fit_tracking.trackers.fct:Fct",
     "sfct": "fit_tracking.trackers.fct:Sfct",
 }

@@ -15,8 +15,8 @@ from fit_tracking.offline.scoring import datasets, paper, report
 from fit_tracking.offline.scoring.clips import HARDER, LOSS_TRIALS, VARIANTS, make_clip
 from fit_tracking.offline.scoring.contenders import line_up
 from fit_tracking.offline.scoring.evaluation import START_SHIFTS, Heat, another_scene, evaluate
-from fit_tracking.offline.scoring.labels import read_lines
 from fit_tracking.offline.scoring.peers import PEERS
+from fit_tracking.text import read_lines
 from fit_tracking.trackers.registry import PRESETS, TRACKERS
 
 _VARIANT_GROUPS = {"harder": HARDER, "loss": LOSS_TRIALS}

@@ -12,9 +12,10 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from fit_tracking.frames.arrays import ArrayReader
+from fit_tracking.frames.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Video, files_in, read_image
 from fit_tracking.frames.frame import Pixels
-from fit_tracking.offline.pictures import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Video, files_in, read_image
-from fit_tracking.offline.scoring.labels import Boxes, read_labels, read_lines
+from fit_tracking.offline.scoring.labels import Boxes, read_labels
+from fit_tracking.text import read_lines
 
 # OTB labels only part of these folders: name and pictures to the labelled ones.
 _OTB_PARTS = {

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fit_tracking.text import read_lines
+
 Boxes = NDArray[np.float64]
 """Frames × (x, y, w, h), zero-based. A frame without a label is NaN."""
 
@@ -34,14 +36,6 @@ def read_labels(path: Path, one_based: bool) -> Boxes:
     if not boxes:
         raise ValueError(f"{path} has no x,y,w,h rows")
     return np.array(boxes) - np.array([one_based, one_based, 0, 0])
-
-
-def read_lines(path: Path) -> list[str]:
-    try:
-        return path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise ValueError(f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
 
 
 def _fields(line: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Table 1 of Zhang, Dibeklioğlu and van der Maaten, "Speeding Up Tracking by Ignoring Features", beside ours."""
+"""Table 1 of "Speeding Up Tracking by Ignoring Features" (Zhang and others, 2014), beside ours."""
 
 from __future__ import annotations
 

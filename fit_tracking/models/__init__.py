@@ -1,0 +1,1 @@
+"""Root filters: file format, the shipped models, import, training."""

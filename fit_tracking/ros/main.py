@@ -1,0 +1,68 @@
+"""The tracker's process. The main thread only waits for a signal, so it can end the node at any moment."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from contextlib import ExitStack
+from typing import NoReturn
+
+STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+CLEANUP_SECONDS = 1.5
+
+
+def main() -> NoReturn:
+    # Threads inherit the mask, so no signal, first or second, interrupts anything.
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+
+    process = _Process()
+    threading.Thread(target=process.run, name="services", daemon=True).start()
+    signal.sigwait(STOP_SIGNALS)
+    process.stopping = True
+    cleanup = threading.Thread(target=process.cleanup.close, daemon=True)
+    cleanup.start()
+    cleanup.join(CLEANUP_SECONDS)
+    # A compilation cannot be interrupted, and must not meet the interpreter's own shutdown.
+    os._exit(process.status)
+
+
+class _Process:
+    def __init__(self) -> None:
+        self.cleanup = ExitStack()
+        self.stopping = False
+        self.status = 0
+
+    def run(self) -> None:
+        threading.excepthook = lambda failure: self._fail(failure.exc_value)
+        import cv2
+        import rclpy
+        from rclpy.executors import SingleThreadedExecutor
+        from rclpy.signals import SignalHandlerOptions
+
+        from fit_tracking.ros.node import TrackerNode
+
+        cv2.setNumThreads(1)
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        self.cleanup.callback(rclpy.try_shutdown)
+        node = TrackerNode()
+        self.cleanup.callback(node.destroy_node)
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        self.cleanup.callback(executor.shutdown)
+        executor.spin()
+
+    def _fail(self, error: BaseException | None) -> None:
+        """Any thread's uncaught error ends the process: half a node must not look alive."""
+        if self.stopping:
+            return
+        if isinstance(error, ValueError | ImportError):
+            print(f"tracker: {error}", file=sys.stderr, flush=True)
+        else:
+            traceback.print_exception(error)
+        self.status = 1
+        os.kill(os.getpid(), signal.SIGTERM)

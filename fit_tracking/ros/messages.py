@@ -1,0 +1,101 @@
+"""Boxes and sightings to messages, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, ObjectHypothesisWithPose
+
+from fit_tracking.box import Box
+from fit_tracking.frames.frame import Pixels
+from fit_tracking.srv import InitTarget
+from fit_tracking.targets.depth import Point
+from fit_tracking.targets.handoff import Detection
+from fit_tracking.targets.history import SECOND
+from fit_tracking.targets.target import Sighting
+
+NO_POSITION = -1.0
+"""As the first element of a detection's covariance."""
+
+
+def header_at(stamp: int, frame_id: str = "") -> Header:
+    return Header(stamp=Time(sec=stamp // SECOND, nanosec=stamp % SECOND), frame_id=frame_id)
+
+
+def box_of(bbox: BoundingBox2D) -> Box:
+    return Box.around(bbox.center.position.x, bbox.center.position.y, bbox.size_x, bbox.size_y)
+
+
+def set_box(bbox: BoundingBox2D, box: Sequence[float]) -> None:
+    # Anything but a float in these fields aborts the process when the message is sent.
+    x, y, bbox.size_x, bbox.size_y = map(float, box)
+    bbox.center.position.x, bbox.center.position.y = x + bbox.size_x / 2, y + bbox.size_y / 2
+
+
+def init_request(box: Sequence[float], id: str = "", stamp: int = 0, class_id: str = "") -> Any:
+    request = InitTarget.Request(header=header_at(stamp), id=id, class_id=class_id)
+    set_box(request.bbox, box)
+    return request
+
+
+def detections_of(message: Detection2DArray) -> list[Detection]:
+    """Each under its likeliest class."""
+    detections = []
+    for each in message.detections:
+        best = max(
+            (result.hypothesis for result in each.results), key=lambda guess: guess.score, default=None
+        )
+        detections.append(
+            Detection(box_of(each.bbox), best.class_id if best else "", best.score if best else 1.0, each.id)
+        )
+    return detections
+
+
+class DetectionWriter:
+    """Fills the same messages frame after frame: making one takes longer than tracking its target."""
+
+    def __init__(self) -> None:
+        self._array = Detection2DArray()
+        self._detections: list[Detection2D] = []
+
+    def write(
+        self, header: Header, sightings: Sequence[Sighting], points: dict[str, Point]
+    ) -> Detection2DArray:
+        while len(self._detections) < len(sightings):
+            self._detections.append(Detection2D(results=[ObjectHypothesisWithPose()]))
+        for detection, (id, class_id, result) in zip(self._detections, sightings, strict=False):
+            detection.header, detection.id = header, id
+            set_box(detection.bbox, result.box)
+            hypothesis, pose = detection.results[0].hypothesis, detection.results[0].pose
+            hypothesis.class_id, hypothesis.score = class_id, float(result.score)
+            _set_point(pose.pose, points.get(id, (0.0, 0.0, 0.0)))
+            pose.covariance[0] = 0.0 if id in points else NO_POSITION
+        self._array.header, self._array.detections = header, self._detections[: len(sightings)]
+        return self._array
+
+
+def pose_message(header: Header, point: Point) -> PoseStamped:
+    message = PoseStamped(header=header)
+    _set_point(message.pose, point)
+    return message
+
+
+def _set_point(pose: Any, point: Point) -> None:
+    pose.position.x, pose.position.y, pose.position.z = map(float, point)
+
+
+def image_message(picture: Pixels, header: Header) -> Image:
+    """Raises ImportError where cv_bridge cannot load, as beside a NumPy that it was not built for."""
+    try:
+        from cv_bridge import CvBridge
+
+        message = CvBridge().cv2_to_imgmsg(picture, "bgr8")
+    except (AttributeError, KeyError, SystemError) as error:
+        raise ImportError(f"{type(error).__name__}: {error}") from None
+    message.header = header
+    return message

@@ -1,0 +1,28 @@
+"""The options that only the node has. The launch file reads this, so it imports neither ROS nor Numba."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from fit_tracking.targets.settings import StreamOptions, TrackerChoice
+from fit_tracking.trackers.options import Options, option
+
+
+@dataclasses.dataclass(frozen=True)
+class NodeOptions(Options):
+    queue_depth: int = option(
+        1, "frames that may wait; 1 always takes the newest, and many track a whole bag in order", 1, 10000
+    )
+    image_transport: str = option(
+        "raw", "compressed subscribes to image/compressed", choices=("raw", "compressed")
+    )
+    reliability: str = option(
+        "auto",
+        "of the image subscription; auto follows the publishers",
+        choices=("auto", "reliable", "best_effort"),
+    )
+    pose_target: str = option("", "the id whose position target_pose carries; empty is the default target")
+    autostart: bool = option(True, "configure and activate at once; false waits for a lifecycle manager")
+
+
+NODE_OPTIONS = (TrackerChoice, StreamOptions, NodeOptions)
