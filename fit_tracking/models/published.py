@@ -11,12 +11,12 @@ import numpy as np
 from fit_tracking.models.model import Model, Root
 
 _MAX_BYTES = 64 << 20
-_CONFIDENT_SHARE = 0.7
-"""A root's response to a clear object is about this share of its norm plus one half."""
+_CLEAR_RESPONSE = 0.7, 0.35
+"""A root's response to a clear object is about the first times its norm, plus the second."""
 
 
 def import_model(path: Path, class_id: str = "") -> Model:
-    """The published biases and threshold count on parts, so the threshold is set from the roots' norms."""
+    """The published biases and threshold count on parts, so each root is rescaled to score as ours do."""
     if path.stat().st_size > _MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {_MAX_BYTES >> 20} MB")
     with path.open("rb") as file:
@@ -37,7 +37,8 @@ def import_model(path: Path, class_id: str = "") -> Model:
 
 def _calibrated(weights: Any) -> Root:
     weights = np.asarray(weights, np.float32)
-    return Root(weights, -_CONFIDENT_SHARE * (float(np.linalg.norm(weights)) + 0.5))
+    clear = _CLEAR_RESPONSE[0] * float(np.linalg.norm(weights)) + _CLEAR_RESPONSE[1]
+    return Root(weights / np.float32(clear), -1.0)
 
 
 def _read_mat(path: Path) -> tuple[str, int, list[Any]]:

@@ -33,13 +33,13 @@ Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
 _CELL, _CONTEXT, _OBJECT_CELLS = 6, 1, 54
 _ROUNDS = 4
-_DISTANT_CELL, _DISTANT_BLUR = 4.0, 0.6
+_DISTANT_CELL, _DISTANT_BLUR, _GREY_SHARE = 4.0, 0.6, 0.3
 _SVM_C = 0.004
 _SMALLEST_OBJECT = 0.5
 """Of the root's size: a smaller object is mostly blur."""
 _LATENT_OVERLAP, _LATENT_SCALES = 0.7, (0.9, 1.0, 1.1)
 _BACKGROUNDS_AN_IMAGE, _KEPT_BACKGROUNDS = 12, 20000
-_FALSE_ALARMS = 0.025
+_FALSE_ALARMS = 0.012
 """The share of images without the class on which the threshold lets something through."""
 _LOWEST_THRESHOLD = -0.7
 _HELD_BACK = 5
@@ -65,12 +65,14 @@ def train(examples: list[Example], class_id: str, aspects: int, progress: Progre
     pools: list[list[Floats]] = [[] for _ in range(aspects)]
     for turn in range(_ROUNDS + 1):
         stage = f"round {turn + 1} of {_ROUNDS + 1}"
-        objects = _objects(model, progress(positives, f"{stage}: objects"), latent=turn > 0)
+        objects = _objects(model, progress(positives, f"{stage}: objects"), rng, latent=turn > 0)
         scanner = Scanner(model)
         # Early models fire everywhere, so a few images give them enough to learn from.
         for example in progress(negatives[:: 3 if turn < 2 else 1], f"{stage}: backgrounds"):
-            for pair, found in enumerate(_backgrounds(scanner, example.frame(), rng if turn == 0 else None)):
-                pools[pair] += found
+            frame, shrink = example.frame(), _DISTANT_CELL / _CELL
+            for view, step in ((frame, 1.0), (_distant(frame, shrink, rng), shrink)):
+                for pair, found in enumerate(_backgrounds(scanner, view, step, rng if turn == 0 else None)):
+                    pools[pair] += found
         roots: list[Root] = []
         for pair in progress(range(aspects), f"{stage}: SVM"):
             if len(objects[pair]) < 2 or not pools[pair]:
@@ -98,14 +100,16 @@ def _features(model: Model, grid: Grid, root: int, row: int, column: int) -> Flo
     return mirror(cells) if root % 2 else cells
 
 
-def _objects(model: Model, examples: Iterable[Example], latent: bool) -> list[list[Floats]]:
+def _objects(
+    model: Model, examples: Iterable[Example], rng: np.random.Generator, latent: bool
+) -> list[list[Floats]]:
     """Each object's features under its best root: by aspect at first, then by score among those that fit."""
     pairs = range(len(model.roots) // 2)
     grids = [Grid(model, *model.roots[2 * pair].weights.shape[:2]) for pair in pairs]
     shifts = list(itertools.product((-0.4, 0, 0.4), repeat=2)) if latent else [(0, 0)]
     found: list[list[Floats]] = [[] for _ in pairs]
     for example in examples:
-        for frame, box in _views(model, example):
+        for frame, box in _views(example, rng):
             choices = []
             for pair, grid in enumerate(grids):
                 fitting = math.sqrt(box.area / math.prod(model.object_cells(2 * pair))) / model.cell
@@ -127,21 +131,22 @@ def _objects(model: Model, examples: Iterable[Example], latent: bool) -> list[li
     return found
 
 
-def _views(model: Model, example: Example) -> Iterator[tuple[Frame, Box]]:
+def _views(example: Example, rng: np.random.Generator) -> Iterator[tuple[Frame, Box]]:
     """Each object as photographed, and as a video shows a distant one: small, soft, and at times grey."""
     frame = example.frame()
-    for index, box in enumerate(example.boxes):
+    for box in example.boxes:
         yield frame, box
         shrink = _DISTANT_CELL * math.sqrt(_OBJECT_CELLS / box.area)
         if shrink < 1:
-            yield _distant(frame, shrink, grey=round(box.x + index) % 3 == 0), box.scaled(shrink, shrink)
+            yield _distant(frame, shrink, rng), box.scaled(shrink, shrink)
 
 
-def _distant(frame: Frame, shrink: float, grey: bool) -> Frame:
+def _distant(frame: Frame, shrink: float, rng: np.random.Generator) -> Frame:
     small = cv2.resize(frame.bgr(), None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     _, packed = cv2.imencode(
         ".jpg", cv2.GaussianBlur(small, (0, 0), _DISTANT_BLUR), [cv2.IMWRITE_JPEG_QUALITY, 60]
     )
+    grey = rng.random() < _GREY_SHARE
     return Frame(np.atleast_3d(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR)))
 
 
@@ -153,11 +158,13 @@ def _facing_one_way(samples: Floats) -> Floats:
     return np.where((sides * sides[0] > 0)[:, None, None, None], samples, mirrored)
 
 
-def _backgrounds(scanner: Scanner, frame: Frame, rng: np.random.Generator | None) -> list[list[Floats]]:
+def _backgrounds(
+    scanner: Scanner, frame: Frame, first_step: float, rng: np.random.Generator | None
+) -> list[list[Floats]]:
     """For each pair of roots, random windows if given `rng`, or else the ones that it gets most wrong."""
     model = scanner.model
     found: list[list[tuple[float, Floats]]] = [[] for _ in model.roots[::2]]
-    for grid in scanner.levels(frame, first_step=1.0):
+    for grid in scanner.levels(frame, first_step):
         windows: list[tuple[Any, ...]]
         if rng:
             roots = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,16 @@ from fit_tracking.trackers.palette import familiarity, learn_colours, score_colo
 from fit_tracking.trackers.window import Shape, Window
 
 _LARGEST_STEP = 1.0
-_COLOUR_IN_STRENGTH = 1.0
 _TEMPLATE_IN_STRENGTH = 2.5
 _NO_BASE = np.zeros((1, 1), np.float32)
+
+
+class Evidence(NamedTuple):
+    """That a box is the target."""
+
+    strength: float
+    """All of it together, which is near 0 on the background."""
+    colour: float
 
 
 class Appearance:
@@ -45,13 +53,13 @@ class Appearance:
         boxes = window.boxes
         return _compare(self._weights, self._template, boxes.cells, boxes.origins, boxes.layout, box)
 
-    def strength(self, window: Window, box: int) -> float:
-        """All the evidence that a box is the target. It is near 0 on the background."""
+    def evidence(self, window: Window, box: int) -> Evidence:
         score, correlation = self.compare(window, box)
         if self._shape.colour:
             row, column = divmod(box, window.side)
-            self._score_colours(window, row, column, _COLOUR_IN_STRENGTH, _NO_BASE, self._colour_score)
-        return score + _TEMPLATE_IN_STRENGTH * correlation + self._colour_score.item()
+            self._score_colours(window, row, column, 1.0, _NO_BASE, self._colour_score)
+        colour = self._colour_score.item()
+        return Evidence(score + _TEMPLATE_IN_STRENGTH * correlation + colour, colour)
 
     def familiarity(self, window: Window) -> float:
         if not self._shape.colour:

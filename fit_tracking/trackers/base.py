@@ -142,6 +142,7 @@ class Tracker(ABC, Generic[Settings]):
         self._first_view = self._share_in_view(box)
         self._found, self._velocity = True, (0.0, 0.0)
         self._weak_frames = self._coasted_frames = self._frames_since_look = 0
+        self._first_match: Match | None = self._look(frame, box)
         # Targets that start together should not all take their full looks on the same frames.
         self._look_owed = (0.618 * box.x + 0.414 * box.y) % 1
 
@@ -152,7 +153,7 @@ class Tracker(ABC, Generic[Settings]):
     def _follow(self, frame: Frame) -> float:
         self._frames_since_look += 1
         self._look_owed += self._effort
-        if self._look_owed < 1 and not (self._weak_frames or self.taken):
+        if self._look_owed < 1 and not (self._weak_frames or self.taken or self._first_match):
             match = self._glance(frame, self._box)
             if match and self._is_target(match, _GOOD_GLANCE):
                 self._move(match.box)
@@ -161,7 +162,9 @@ class Tracker(ABC, Generic[Settings]):
         self._look_owed = max(self._look_owed - 1, 0.0)
         expected = self._box.moved(*self._velocity) if self.taken else self._box
         match = self._look(frame, expected)
-        view = self._view(match.box)
+        if match == self._first_match:  # Nothing has changed, and the user's box is better than any estimate.
+            return match.likeness
+        self._first_match, view = None, self._view(match.box)
         if not self.options.detect_loss:
             self._accept(frame, match, learn=True)
         elif self.taken and self._is_behind_another(match, expected):

@@ -17,7 +17,7 @@ _FRAMES_A_PASS = 5
 _FEWEST_TILES, _MOST_TILES = 3, 18
 _NEIGHBOUR_TILES = 9
 _EAGER_PATROLS, _LOOKS_A_PATROL = 24, 12
-_RIVAL_MARGIN, _RIVAL_FADE = 0.08, 0.99
+_RIVAL_MARGIN = 0.08
 
 
 class Finder:
@@ -28,7 +28,9 @@ class Finder:
         self._frame, self._reach = frame, reach
         self._patrol: Iterator[Box] = iter(())
         self._sweep: Iterator[Box] | None = None
-        self._rival, self._looks, self._tiles_owed = 0.0, 0, 0.0
+        self._looks, self._tiles_owed = 0, 0.0
+        self._rivals = [0.0, 0.0]
+        """The best likeness of anything else, on the last patrol of the frame and on this one."""
 
     def patrol(self, scan: Scan, target: Box, effort: float) -> None:
         """Whatever else looks like the target while it is in view raises the bar for taking it back."""
@@ -37,12 +39,11 @@ class Finder:
         eager = self._looks <= _EAGER_PATROLS * effort and self._looks <= self._tiles(target)
         if eager or self._looks % _LOOKS_A_PATROL == 0:
             if (tile := next(self._patrol, None)) is None:
-                self._patrol = self._rings(target)
+                self._patrol, self._rivals = self._rings(target), [self._rivals[1], 0.0]
                 tile = next(self._patrol)
             match = scan(tile)
-            self._rival *= _RIVAL_FADE
             if not match.box.iou(target):
-                self._rival = max(self._rival, match.likeness)
+                self._rivals[1] = max(self._rivals[1], match.likeness)
 
     def nearby(self, scan: Scan, last: Box, effort: float) -> Box | None:
         """Where the target has jumped to, if it is in the next tiles."""
@@ -57,7 +58,7 @@ class Finder:
         return self._best(scan, self._sweep, int(due))
 
     def _best(self, scan: Scan, tiles: Iterator[Box], count: int) -> Box | None:
-        bar, best = max(BACK_ELSEWHERE, self._rival + _RIVAL_MARGIN), None
+        bar, best = max(BACK_ELSEWHERE, max(self._rivals) + _RIVAL_MARGIN), None
         for _, tile in zip(range(count), tiles, strict=False):
             if (match := scan(tile)).likeness >= bar:
                 best, bar = match

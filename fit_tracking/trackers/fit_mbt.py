@@ -6,6 +6,9 @@ import dataclasses
 import math
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fit_tracking.box import Box
 from fit_tracking.frames.arrays import Image
 from fit_tracking.frames.frame import Frame
@@ -13,18 +16,20 @@ from fit_tracking.models.model import load_model, shipped
 from fit_tracking.models.roots import Hit, RootSearch
 from fit_tracking.models.scan import LEVELS_AN_OCTAVE, Scanner
 from fit_tracking.trackers import presence
+from fit_tracking.trackers.base import compound
 from fit_tracking.trackers.fit_spot import FitSpot, SpotOptions
 from fit_tracking.trackers.options import option
 from fit_tracking.trackers.presence import Match
 
 _SCALE_STEP = 2 ** (1 / LEVELS_AN_OCTAVE)
 _NEAR_RADIUS = 2
-_UNSURE = 0.6
-"""How far below its threshold a class score starts to count."""
+_BACKGROUND_SCORE = -1.15
+"""Training pushes backgrounds below -1. Between this and the model's threshold, a score counts in part."""
 _SURENESS_RATE = 0.3
-_PULL, _FIRST_PULL, _FIRST_FRAMES = 0.1, 0.5, 10
-_PLACE_SLACK, _SIZE_SLACK, _ASPECT_SLACK = 0.05, 0.08, 0.4
-"""People draw boxes differently: the class model leaves this much of a disagreement alone."""
+_SETTLING_FRAMES, _ENOUGH_VOTES, _LOOSE = 20, 3.0, 0.21
+"""Early on, a box that the class model keeps disagreeing with by this much is replaced."""
+_PULL, _SLACK = 0.04, 0.08
+"""Later it is pulled, but not within the slack, because people draw boxes differently."""
 _FOUND_BY_CLASS = 0.1
 
 
@@ -63,7 +68,7 @@ class FitMbt(FitSpot[MbtOptions]):
 
     def _start(self, frame: Frame, box: Box) -> None:
         self._roots = RootSearch(self._model, _NEAR_RADIUS)
-        self._sureness, self._age = 0.0, 0
+        self._sureness, self._age, self._votes = 0.0, 0, np.zeros(4)
         if self.options.instance:
             super()._start(frame, box)
             return
@@ -94,7 +99,7 @@ class FitMbt(FitSpot[MbtOptions]):
         moved = Box.around(
             x + (own_x - root_x) * size, y + (own_y - root_y) * size, own.w * size, own.h * size
         )
-        return Match(moved, presence.WEAK + (hit.score - self._model.threshold + _UNSURE) / 2)
+        return Match(moved, presence.WEAK + (hit.score - _BACKGROUND_SCORE) / 2)
 
     def _glance(self, frame: Frame, box: Box) -> Match | None:
         return super()._glance(frame, box) if self.options.instance else None
@@ -110,38 +115,49 @@ class FitMbt(FitSpot[MbtOptions]):
     def _adapt(self, frame: Frame, match: Match, frames: int, learn: bool) -> Box:
         if not self.options.instance:
             return match.box
-        if learn:
-            hit = self._hit_near(frame, match.box)
-            sure = self._sure(hit)
-            self._sureness += (sure - self._sureness) * (_SURENESS_RATE if self._age else 1)
-            rate = _PULL + _FIRST_PULL * math.exp(-self._age / _FIRST_FRAMES)
-            self._age += frames
-            if hit:
-                match = match._replace(
-                    box=_pulled(match.box, hit.box, min(rate * frames * min(sure, self._sureness), 1))
-                )
-        return super()._adapt(frame, match, frames, learn)
+        if not learn:
+            return super()._adapt(frame, match, frames, learn)
+        box, hit = match.box, self._hit_near(frame, match.box)
+        sure = self._sure(hit)
+        self._sureness += (sure - self._sureness) * _SURENESS_RATE
+        self._age += frames
+        if hit and self._age < _SETTLING_FRAMES:
+            self._votes += sure**2 * np.append(_disagreement(box, hit.box), 1)
+            disagreement = self._votes[:3] / max(self._votes[3], _ENOUGH_VOTES)
+            if self._votes[3] > _ENOUGH_VOTES and _is_loose(disagreement):
+                # Pulling would not do: the instance model has learned the loose box, and pulls back.
+                self._age, box = _SETTLING_FRAMES, _corrected(box, disagreement)
+                super()._start(frame, box)
+                return box
+        elif hit:
+            disagreement = _disagreement(box, hit.box)
+            excess = disagreement - disagreement.clip(-_SLACK, _SLACK)
+            box = _corrected(box, excess * compound(_PULL * min(sure, self._sureness), frames))
+        return super()._adapt(frame, match._replace(box=box), frames, learn)
 
     def _step_of(self, box: Box) -> float:
-        """The resampling that makes this box the size of the root that is most like it."""
+        """The resampling that makes this box as tall as the root that is most like it."""
         shapes = map(self._model.object_cells, range(len(self._model.roots)))
-        rows, columns = min(shapes, key=lambda shape: abs(math.log(shape[1] / shape[0] * box.h / box.w)))
-        return (box.h / rows if rows > columns else box.w / columns) / self._model.cell
+        rows, _ = min(shapes, key=lambda shape: abs(math.log(shape[1] / shape[0] * box.h / box.w)))
+        return box.h / rows / self._model.cell
 
     def _hit_near(self, frame: Frame, box: Box) -> Hit | None:
-        hit = self._class_hit(frame, box.center, self._step_of(box), self._model.threshold - _UNSURE)
+        hit = self._class_hit(frame, box.center, self._step_of(box), _BACKGROUND_SCORE)
         return hit if hit and hit.box.iou(box) > 0.35 else None
 
     def _class_hit(
         self, frame: Frame, centre: tuple[float, float], step: float, floor: float = -math.inf
     ) -> Hit | None:
-        steps = [step, step / _SCALE_STEP, step * _SCALE_STEP]
+        settling = self.options.instance and self._age < _SETTLING_FRAMES
+        steps = [step * _SCALE_STEP**power for power in ((0, -1, 1, -2) if settling else (0, -1, 1))]
         hit, summed = self._roots.best(frame, *centre, steps, self._rule, floor)
         self._count(summed, len(steps) * self._roots.terms)
         return hit
 
     def _sure(self, hit: Hit | None) -> float:
-        return min(1 + (hit.score - self._model.threshold) / _UNSURE, 1.0) if hit else 0.0
+        if hit is None:
+            return 0.0
+        return min((hit.score - _BACKGROUND_SCORE) / max(self._model.threshold - _BACKGROUND_SCORE, 0.1), 1.0)
 
 
 class FitMbtPedestrian(FitMbt):
@@ -152,13 +168,18 @@ class FitMbtCar(FitMbt):
     _shipped_model = "car"
 
 
-def _pulled(box: Box, seen: Box, rate: float) -> Box:
-    def beyond(difference: float, slack: float) -> float:
-        return rate * math.copysign(max(abs(difference) - slack, 0), difference)
-
+def _disagreement(box: Box, seen: Box) -> NDArray[np.float64]:
+    """Across and down in box sizes, and the log of the heights' ratio. Widths change with the point of view."""
     (x, y), (seen_x, seen_y) = box.center, seen.center
-    size = math.exp(beyond(math.log(seen.h / box.h if seen.h > seen.w else seen.w / box.w), _SIZE_SLACK))
-    widening = math.exp(beyond(math.log(seen.w / seen.h * box.h / box.w), _ASPECT_SLACK))
-    w, h = (box.w * widening, box.h) if seen.h > seen.w else (box.w, box.h / widening)
-    x, y = x + beyond(seen_x - x, _PLACE_SLACK * box.w), y + beyond(seen_y - y, _PLACE_SLACK * box.h)
-    return Box.around(x, y, w * size, h * size)
+    return np.array([(seen_x - x) / max(box.w, box.h / 2), (seen_y - y) / box.h, math.log(seen.h / box.h)])
+
+
+def _is_loose(disagreement: NDArray[np.float64]) -> bool:
+    """Whether the object is inside the box but far from filling it. One that sticks out is another object."""
+    across, down, size = disagreement.tolist()
+    return abs(down) < (1 - math.exp(size)) / 2 + _SLACK and math.hypot(across, down, size) > _LOOSE
+
+
+def _corrected(box: Box, disagreement: NDArray[np.float64]) -> Box:
+    across, down, size = disagreement.tolist()
+    return box.moved(across * max(box.w, box.h / 2), down * box.h).grown(math.exp(size))

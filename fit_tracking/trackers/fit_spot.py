@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
 from typing import TypeVar
@@ -13,7 +14,7 @@ from fit_tracking.compiled.arrays import Floats
 from fit_tracking.frames.frame import Frame
 from fit_tracking.search.cells import Peak
 from fit_tracking.search.fit import Rule, peak_offset
-from fit_tracking.trackers.appearance import Appearance
+from fit_tracking.trackers.appearance import Appearance, Evidence
 from fit_tracking.trackers.base import Tracker, TrackerOptions, compound
 from fit_tracking.trackers.options import option
 from fit_tracking.trackers.presence import Match, Usual
@@ -22,8 +23,8 @@ from fit_tracking.trackers.window import Shape, Window
 _WIDEST_ASPECT = 6.0
 _GLANCE_RADIUS = 3
 _FAMILIAR, _STRANGENESS_COST = 0.75, 0.8
-_FIRST_STEPS = 12
-_TEMPLATE_RATE = 0.055
+_FIRST_STEPS = 16
+_TEMPLATE_RATE = 0.045
 _PALETTE_RATE = 0.04
 _SCALE_STEP = 1.045
 _TEMPLATE_IN_SCALE = 2.0
@@ -32,18 +33,21 @@ _MISTAKE_RULE = Rule.of(theta=10, step=0.25)
 
 _MEMORY_COLOUR = 0.55
 _MEMORY_TRUSTS, _MEMORY_DOUBTS = 0.7, 0.8
+_MEMORY_DISOWNS, _SUDDEN_FRAMES, _SETTLED, _COLOUR_KEPT = 0.2, 22, 0.85, 0.8
 _MEMORY_RATE, _DOUBTING_RATE = 0.07, 0.002
 _MEMORY_USUAL_RATE = 0.02
-_JUMP_LIKENESS, _JUMP_MARGIN = 0.7, 0.28
+_JUMP_LIKENESS, _JUMP_MARGIN = 0.7, 0.25
 
 
 @dataclasses.dataclass(frozen=True)
 class SpotOptions(TrackerOptions):
     cells: int = option(144, "HOG cells that cover the target; more see finer detail, more slowly", 36, 400)
     search_radius: int = option(12, "cells searched each way; more follow faster motion, more slowly", 2, 24)
-    prior_variance: float = option(167.0, "σ² of the motion prior, in cells²; less favours standing still", 1)
+    prior_variance: float = option(
+        167.0, "σ² of the motion prior, in cells²; less favours standing still", 0.1
+    )
     prior_limit: float = option(0.3, "the most score that the motion prior may cost a box", 0, 8)
-    colour_weight: float = option(2.0, "weight of the colour score; 0 uses HOG alone", 0, 4)
+    colour_weight: float = option(1.8, "weight of the colour score; 0 uses HOG alone", 0, 4)
     scale_rate: float = option(0.5, "how fast the box follows the target's size; 0 fixes it", 0, 1)
     sub_cell: bool = option(True, "place the box between cells")
     coarse_cells: bool = option(False, "use 8-pixel HOG cells beside the 4-pixel ones")
@@ -84,25 +88,41 @@ class FitSpot(Tracker[Settings]):
         for _ in range(_FIRST_STEPS):
             self._recent.learn_filter(wide, wide, middle, middle, _MISTAKE_RULE)
         self._memory.approach(self._recent, 1.0)
-        strength = self._recent.strength(wide, wide.middle)
+        strength, self._trusted_colour = self._recent.evidence(wide, wide.middle)
+        self._doubted_frames = 0
         self._usual, self._usual_in_memory = Usual(strength), Usual(strength)
 
     def _look(self, frame: Frame, box: Box) -> Match:
         wide = self._wide
         wide.look(frame, box)
-        self._peak = peak = self._best(self._recent, wide, self._prior, self.options.colour_weight)
-        self._strength = self._recent.strength(wide, peak.box)
+        self._peak = self._best(self._recent, wide, self._prior, self.options.colour_weight)
+        self._evidence = self._in_memory = self._recent.evidence(wide, self._peak.box)
         self._recalled = False
-        if self.options.memory:
-            self._strength_in_memory = self._memory.strength(wide, peak.box)
-            agreement = self._usual_in_memory.likeness(self._strength_in_memory)
-            if agreement < _MEMORY_DOUBTS:
-                peak, strength = self._recall()
-                likeness = self._usual_in_memory.likeness(strength)
-                if likeness > max(_JUMP_LIKENESS, agreement + _JUMP_MARGIN):
-                    self._peak, self._strength_in_memory, self._recalled = peak, strength, True
-                    return self._match(peak, likeness)
-        return self._match(self._peak, self._usual.likeness(self._strength))
+        likeness = self._usual.likeness(self._evidence.strength)
+        return (
+            self._match(self._peak, likeness) if not self.options.memory else self._second_opinion(likeness)
+        )
+
+    def _second_opinion(self, likeness: float) -> Match:
+        """The recent model slides onto whatever hides the target. The memory sees it come out, or sees it gone."""
+        self._in_memory = self._memory.evidence(self._wide, self._peak.box)
+        agreement = self._usual_in_memory.likeness(self._in_memory.strength)
+        if agreement < _MEMORY_DOUBTS:
+            peak, evidence = self._recall()
+            elsewhere = self._usual_in_memory.likeness(evidence.strength)
+            if elsewhere > max(_JUMP_LIKENESS, agreement + _JUMP_MARGIN):
+                self._peak, self._in_memory, self._recalled = peak, evidence, True
+                return self._match(peak, elsewhere)
+            # A target that turns changes too, but slowly, and keeps its colours.
+            sudden = self._doubted_frames < _SUDDEN_FRAMES and likeness > _SETTLED
+            if (
+                sudden
+                and agreement < _MEMORY_DISOWNS
+                and self._in_memory.colour < _COLOUR_KEPT * self._trusted_colour
+            ):
+                self._recent.approach(self._memory, 1.0)
+                self._usual, likeness = copy.copy(self._usual_in_memory), agreement
+        return self._match(self._peak, likeness)
 
     def _glance(self, frame: Frame, box: Box) -> Match | None:
         near = self._near
@@ -110,20 +130,20 @@ class FitSpot(Tracker[Settings]):
         peak = self._best(self._recent, near, self._near_prior, self.options.colour_weight)
         if max(abs(peak.row - near.radius), abs(peak.column - near.radius)) >= near.radius:
             return None
-        likeness = self._usual.likeness(self._recent.strength(near, peak.box))
+        likeness = self._usual.likeness(self._recent.evidence(near, peak.box).strength)
         return Match(near.box_at(peak.row, peak.column), likeness)
 
     def _scan(self, frame: Frame, tile: Box) -> Match:
         self._wide.look(frame, tile)
-        peak, strength = self._recall()
-        likeness = self._usual_in_memory.likeness(strength)
-        likeness = max(likeness, self._usual.likeness(self._recent.strength(self._wide, peak.box)))
+        peak, evidence = self._recall()
+        likeness = self._usual_in_memory.likeness(evidence.strength)
+        likeness = max(likeness, self._usual.likeness(self._recent.evidence(self._wide, peak.box).strength))
         return self._match(peak, likeness)
 
     def _adapt(self, frame: Frame, match: Match, frames: int, learn: bool) -> Box:
         if self._recalled:
             self._recent.approach(self._memory, 1.0)
-            self._strength = self._strength_in_memory
+            self._evidence = self._in_memory
         self._target.look(frame, match.box)
         box = self._sized(frame, match.box, frames)
         if learn:
@@ -148,14 +168,17 @@ class FitSpot(Tracker[Settings]):
         recent.learn_filter(self._target, self._wide, row, column, _MISTAKE_RULE)
         recent.learn_template(self._target, compound(_TEMPLATE_RATE, frames))
         recent.learn_palette(self._wide, row, column, compound(_PALETTE_RATE, frames))
-        self._usual.learn(self._strength)
+        self._usual.learn(self._evidence.strength)
         if not self.options.memory:
             self._memory, self._usual_in_memory = recent, self._usual
             return
-        agrees = self._usual_in_memory.likeness(self._strength_in_memory) > _MEMORY_TRUSTS
+        agrees = self._usual_in_memory.likeness(self._in_memory.strength) > _MEMORY_TRUSTS
+        self._doubted_frames = 0 if agrees else self._doubted_frames + frames
+        if agrees:
+            self._trusted_colour += _MEMORY_RATE * (self._in_memory.colour - self._trusted_colour)
         self._memory.approach(recent, compound(_MEMORY_RATE if agrees else _DOUBTING_RATE, frames))
         self._usual_in_memory.learn(
-            self._strength_in_memory, _MEMORY_USUAL_RATE if agrees else _DOUBTING_RATE
+            self._in_memory.strength, _MEMORY_USUAL_RATE if agrees else _DOUBTING_RATE
         )
 
     def _match(self, peak: Peak, likeness: float) -> Match:
@@ -164,12 +187,12 @@ class FitSpot(Tracker[Settings]):
             likeness -= _STRANGENESS_COST * max(_FAMILIAR - self._recent.familiarity(self._wide), 0)
         return Match(self._wide.box_at(peak.row, peak.column), likeness)
 
-    def _recall(self) -> tuple[Peak, float]:
-        """The memory's own choice in the wide window, and its strength."""
+    def _recall(self) -> tuple[Peak, Evidence]:
+        """The memory's own choice in the wide window, and the evidence for it."""
         peak = self._best(
             self._memory, self._wide, self._no_prior, _MEMORY_COLOUR * self.options.colour_weight
         )
-        return peak, self._memory.strength(self._wide, peak.box)
+        return peak, self._memory.evidence(self._wide, peak.box)
 
     def _best(self, appearance: Appearance, window: Window, prior: Floats, colour_weight: float) -> Peak:
         peak = appearance.best(window, prior, colour_weight, self._rule)

@@ -1,0 +1,158 @@
+import csv
+import signal
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
+
+from fit_tracking import TRACKERS, Box, create_tracker
+
+
+def rows(text):
+    return list(csv.DictReader(text.splitlines()))
+
+
+def box_of(row):
+    return Box(*(float(row[name]) for name in "xywh"))
+
+
+@pytest.mark.parametrize("tracker", TRACKERS)
+def test_a_folder_gives_the_python_interfaces_boxes(command, sequence, clip, box, tracker):
+    status, out, _ = command("track", sequence, box, "--tracker", tracker)
+    assert status == 0
+    assert out.startswith("frame,id,x,y,w,h,score,found,feature_fraction\n0,1,")
+    direct = create_tracker(tracker)
+    direct.init(*clip[0])
+    expected = [clip[0][1], *(direct.update(image).box for image, _ in clip[1:13])]
+    np.testing.assert_allclose([box_of(row) for row in rows(out)], expected, atol=0.006)
+
+
+def test_several_boxes_and_a_later_start(command, video, clip):
+    first = ",".join(map(str, clip[37][1]))
+    _, out, _ = command("track", video, "--box", first, "--box", "-5,400,60,60", "--start", 37, "--frames", 5)
+    assert [(row["frame"], row["id"]) for row in rows(out)] == [
+        (str(n), id) for n in range(37, 42) for id in "12"
+    ]
+    assert box_of(rows(out)[-2]).iou(clip[41][1]) > 0.8
+
+
+def test_mot_text_and_annotated_video(command, video, clip, box, tmp_path):
+    for name in ("out.txt", "out.MP4"):
+        assert command("track", video, box, "--output", tmp_path / name)[0] == 0
+    mot = np.loadtxt(tmp_path / "out.txt", delimiter=",")
+    assert mot.shape == (60, 10)
+    assert mot[0].tolist() == pytest.approx([1, 1, *clip[0][1].moved(1, 1), 1, -1, -1, -1], abs=0.01)
+    assert cv2.VideoCapture(str(tmp_path / "out.MP4")).get(cv2.CAP_PROP_FRAME_COUNT) == 60
+
+
+def test_16_bit_files_lost_frames_and_a_damaged_one(command, scene, clip, box, tmp_path):
+    for index, image in enumerate([image for image, _ in clip[:8]] + [scene.background] * 6):
+        cv2.imwrite(
+            str(tmp_path / f"{index}.png"), cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.uint16) + 29000
+        )
+    (tmp_path / "4.png").write_bytes(b"")
+    status, out, said = command("track", tmp_path, box)
+    assert (status, [int(row["frame"]) for row in rows(out)]) == (0, [0, 1, 2, 3, *range(5, 14)])
+    assert box_of(rows(out)[6]).iou(clip[7][1]) > 0.8
+    assert rows(out)[-1]["found"] == "0"
+    assert "frame 4 is skipped" in said
+
+
+def test_a_video_that_ends_early_is_reported(command, video, box, tmp_path):
+    (cut := tmp_path / "cut.avi").write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    status, out, said = command("track", cut, box)
+    assert status == 0
+    assert f"ends after {len(rows(out))} frames, although its header promises 60" in said
+
+
+def write_bag(path, clip, storage, topics=("/camera",), compressed=False, zstd=None):
+    store = get_typestore(Stores.ROS2_JAZZY)
+    kind, types = f"sensor_msgs/msg/{'Compressed' * compressed}Image", store.types
+    bag = Writer(path, version=9, storage_plugin=storage)
+    if zstd:
+        bag.set_compression(zstd, CompressionFormat.ZSTD)
+    with bag:
+        connections = [bag.add_connection(topic, kind, typestore=store) for topic in topics]
+        for index, (image, _) in enumerate(clip[:13]):
+            header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](0, 0), "")
+            fields = (
+                ("png", cv2.imencode(".png", image)[1].ravel())
+                if compressed
+                else (480, 640, "bgr8", 0, 1920, image.ravel())
+            )
+            for connection in connections:
+                bag.write(connection, index * 10**8, store.serialize_cdr(types[kind](header, *fields), kind))
+
+
+@pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
+@pytest.mark.parametrize("form", ["folder", "bare", "compressed", "zstd messages", "zstd file"])
+def test_a_bag_gives_the_same_rows_as_its_pictures(command, sequence, clip, box, tmp_path, storage, form):
+    zstd = {"zstd messages": CompressionMode.MESSAGE, "zstd file": CompressionMode.FILE}.get(form)
+    write_bag(bag := tmp_path / "bag", clip, storage, compressed=form == "compressed", zstd=zstd)
+    if form == "bare":
+        (bag / "metadata.yaml").unlink()
+    files = sorted(bag.iterdir())
+    assert command("track", files[0] if form == "bare" else bag, box) == command("track", sequence, box)
+    assert sorted(bag.iterdir()) == files
+
+
+def test_a_bag_with_two_cameras_lists_them(command, clip, box, tmp_path):
+    write_bag(tmp_path / "bag", clip, StoragePlugin.MCAP, ("/left", "/right"))
+    status, _, said = command("track", tmp_path / "bag", box)
+    assert status == 1
+    assert "--topic: /left (13 frames), /right (13 frames)" in said
+    assert len(rows(command("track", tmp_path / "bag", box, "--topic", "right")[1])) == 13
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("{tmp}/nothing.mp4 {box}", "No such file"),
+        ("{tmp}/empty {box}", "has no images"),
+        ("{tmp}/old.csv {box}", "not a video"),
+        ("{tmp}/bad.mcap {box}", "not a ROS bag"),
+        ("{video} {box} --output {video}", "is an input"),
+        ("{video} {box} --output {tmp}/no/out.csv", "there is no folder"),
+        ("{video} {box} --output {tmp}/out.gif", "must end in"),
+        ("{video} {box} --start 99", "has no frame 99"),
+        ("{video} {box} --option model=x", "does not apply to fit_spot"),
+        ("{video} {box} --theta -1", "at least 0"),
+        ("{video} --box 1,2,3", "four numbers"),
+        ("{video} --box 900,0,20,20 --output {tmp}/old.csv", "outside the 640x480"),
+        ("{video}", "no display"),
+    ],
+)
+def test_a_mistake_is_one_line_and_harms_nothing(command, video, box, tmp_path, monkeypatch, words, cause):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    (tmp_path / "empty").mkdir()
+    for name in ("old.csv", "bad.mcap"):
+        (tmp_path / name).write_text("kept")
+    status, out, said = command(
+        "track", *(word.format(tmp=tmp_path, video=video, box=box) for word in words.split())
+    )
+    assert (status > 0, out, len(said.splitlines())) == (True, "", 1)
+    assert cause in said
+    assert (tmp_path / "old.csv").read_text() == "kept"
+
+
+def test_ctrl_c_keeps_the_rows_so_far(sequence, box, tmp_path):
+    for number in range(3000):
+        (tmp_path / f"{number}.png").symlink_to(sequence / "img" / "1.png")
+    words = [sys.executable, "-m", "fit_tracking.offline", "track", tmp_path, box]
+    process = subprocess.Popen(
+        words, stdout=-1, stderr=-1, text=True, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
+    )
+    early = [process.stdout.readline() for _ in range(3)]
+    process.send_signal(signal.SIGINT)
+    out = process.stdout.read()
+    assert (process.wait(), process.stderr.read()) == (130, "fit-tracking: interrupted\n")
+    assert {line.count(",") for line in early + out.splitlines()} == {8}
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, fit_tracking.offline.cli as cli; cli.main(['--help']); print({'numpy', 'cv2', 'numba'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
