@@ -1,13 +1,15 @@
-"""Write a rendered scene as a bag, and play one where `ros2 bag` is not installed.
+"""Bags for tests: write one of a rendered scene, and replay one.
 
-`python -m fit_tracking.ros.bag BAG` publishes a bag's images, once something subscribes.
+Where `ros2 bag` is not installed, `python -m fit_tracking.ros.bag BAG` publishes a bag's images instead.
 """
 
 from __future__ import annotations
 
+import importlib.util
+import math
+import subprocess
 import sys
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
 import rclpy
@@ -17,20 +19,41 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from sensor_msgs.msg import CompressedImage, Image
+from vision_msgs.msg import Detection2DArray
 
-from fit_tracking.frames.messages import stamp_ns
+from fit_tracking.offline.scene import Scene
 from fit_tracking.ros.inputs import type_name
+from fit_tracking.ros.messages import header_at, image_message
+from fit_tracking.ros.testing import PATIENCE, Probe
 from fit_tracking.targets.history import SECOND
 
 _KINDS = {type_name(kind): kind for kind in (Image, CompressedImage)}
 _QUEUED_FRAMES = 1000
 
 
-def write_bag(folder: Path, topic: str, images: Iterable[Image]) -> None:
+def write_scene(folder: Path, topic: str, scene: Scene, frames: int) -> None:
+    """An MCAP bag at 30 Hz, whose first image is stamped 1 s."""
     with Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
         connection = bag.add_connection(topic, type_name(Image), typestore=get_typestore(Stores.ROS2_HUMBLE))
-        for image in images:
-            bag.write(connection, stamp_ns(image.header), serialize_message(image))
+        for index in range(frames):
+            stamp = SECOND + index * SECOND // 30
+            image = image_message(scene.image(index), header_at(stamp, "camera"))
+            bag.write(connection, stamp, serialize_message(image))
+
+
+def replay(probe: Probe, bag: Path, frames: int) -> list[Detection2DArray]:
+    """Play a bag, and wait for the tracker's answers to so many frames."""
+    command = [sys.executable, "-m", __name__, str(bag)]
+    if importlib.util.find_spec("ros2bag"):
+        command = ["ros2", "bag", "play", str(bag), "--delay", "2", "--wait-for-all-acked", "30000"]
+    seen = len(probe.answers)
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as player:
+        try:
+            probe.wait_for(lambda: player.poll() is not None, "the bag to end", math.inf)
+            probe.wait_for(lambda: len(probe.answers) >= seen + frames, f"the answers to {frames} frames")
+        finally:
+            player.terminate()
+    return probe.answers[seen:]
 
 
 def play(path: Path) -> None:
@@ -42,7 +65,10 @@ def play(path: Path) -> None:
             each.topic: node.create_publisher(_KINDS[each.msgtype], each.topic, _QUEUED_FRAMES)
             for each in connections
         }
+        deadline = time.monotonic() + PATIENCE
         while not any(publisher.get_subscription_count() for publisher in publishers.values()):
+            if time.monotonic() > deadline:
+                sys.exit(f"nothing subscribes to {', '.join(publishers)}")
             time.sleep(0.02)
         time.sleep(0.5)  # The subscriber may not have found this publisher yet.
         started = time.monotonic()

@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 import rclpy
 from ament_index_python.packages import get_package_prefix, get_package_share_path
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter, parameter_value_to_python
@@ -26,7 +28,7 @@ from fit_tracking.srv import InitTarget, RemoveTarget
 
 Value = TypeVar("Value")
 
-PATIENCE = 60.0
+PATIENCE = 12.0
 """Seconds to wait for anything: long enough for a busy machine."""
 START_PATIENCE = 300.0
 """The first start on a machine compiles."""
@@ -168,6 +170,11 @@ class Probe:
 
     def remove_target(self, id: str = "") -> Any:
         return self.call(RemoveTarget, "remove_target", RemoveTarget.Request(id=id))
+
+    def transition(self, *labels: str) -> bool:
+        """Take the tracker through these lifecycle transitions, such as "deactivate"."""
+        requests = (ChangeState.Request(transition=Transition(label=label)) for label in labels)
+        return all(self.call(ChangeState, "tracker/change_state", request).success for request in requests)
 
     def set(self, **values: object) -> Any:
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]

@@ -18,6 +18,8 @@ _FEWEST_TILES, _MOST_TILES = 3, 18
 _NEIGHBOUR_TILES = 9
 _EAGER_PATROLS, _LOOKS_A_PATROL = 24, 12
 _RIVAL_MARGIN = 0.08
+_TWIN = 0.95
+"""A rival this alike cannot be told from the target, which is then taken back only near where it was lost."""
 
 
 class Finder:
@@ -58,7 +60,9 @@ class Finder:
         return self._best(scan, self._sweep, int(due))
 
     def _best(self, scan: Scan, tiles: Iterator[Box], count: int) -> Box | None:
-        bar, best = max(BACK_ELSEWHERE, max(self._rivals) + _RIVAL_MARGIN), None
+        if (rival := max(self._rivals)) >= _TWIN:
+            return None
+        bar, best = max(BACK_ELSEWHERE, rival + _RIVAL_MARGIN), None
         for _, tile in zip(range(count), tiles, strict=False):
             if (match := scan(tile)).likeness >= bar:
                 best, bar = match

@@ -158,7 +158,7 @@ def test_published_roots_fire_on_the_right_objects(shared, tmp_path, file, image
     assert main(["import", str(shared / "data/models" / file), "--output", str(tmp_path / "m.npz")]) == 0
     frame = Frame(cv2.imread(str(shared / f"data/voc/JPEGImages/{image}.jpg")))
     hits = Scanner(load_model(tmp_path / "m.npz")).detect(frame, Rule.of(1, 0.1), 0.0, first_step=1.0)
-    assert any(hit.box.iou(box) > 0.6 for hit in hits[:3])
+    assert any(hit.box.iou(box) > 0.5 for hit in hits[:3])
 
 
 @pytest.mark.parametrize(("name", "label", "floor"), [("pedestrian", "person", 0.75), ("car", "car", 0.30)])

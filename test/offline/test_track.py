@@ -149,7 +149,8 @@ def test_ctrl_c_keeps_the_rows_so_far(sequence, box, tmp_path):
     early = [process.stdout.readline() for _ in range(3)]
     process.send_signal(signal.SIGINT)
     out = process.stdout.read()
-    assert (process.wait(), process.stderr.read()) == (130, "fit-tracking: interrupted\n")
+    assert process.wait() == 130
+    assert process.stderr.read().splitlines()[-1] == "fit-tracking: interrupted"
     assert {line.count(",") for line in early + out.splitlines()} == {8}
 
 

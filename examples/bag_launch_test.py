@@ -1,0 +1,49 @@
+"""A launch test to copy for your own bag: `launch_test examples/bag_launch_test.py`.
+
+Set BAG, TOPIC and the two boxes. As it stands, it records a rendered scene to test on.
+"""
+
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+import launch_testing.asserts
+from ament_index_python.packages import get_package_share_path
+from launch.actions import IncludeLaunchDescription
+from launch_testing.actions import ReadyToTest
+
+from fit_tracking.offline.scene import Scene
+from fit_tracking.ros.bag import replay, write_scene
+from fit_tracking.ros.messages import box_of
+from fit_tracking.ros.testing import Probe
+from launch import LaunchDescription
+
+FOLDER = tempfile.TemporaryDirectory()
+BAG, TOPIC, FRAMES = Path(FOLDER.name, "bag"), "/camera/image_raw", 60
+FIRST_BOX, LAST_BOX = Scene().box(0), Scene().box(FRAMES - 1)
+write_scene(BAG, TOPIC, Scene(), FRAMES)
+
+
+def generate_test_description() -> LaunchDescription:
+    tracker = IncludeLaunchDescription(
+        str(get_package_share_path("fit_tracking") / "launch" / "tracker.launch.py"),
+        # A deep queue tracks every frame in order, so each run gives the same boxes.
+        launch_arguments=[("namespace", "/bag_test"), ("image", TOPIC), ("queue_depth", "1000")],
+    )
+    return LaunchDescription([tracker, ReadyToTest()])
+
+
+class TestReplay(unittest.TestCase):
+    def test_the_target_is_followed_to_the_end(self) -> None:
+        with Probe("/bag_test") as probe:
+            probe.wait_until_ready()
+            self.assertTrue(probe.init_target(FIRST_BOX).success)
+            answers = replay(probe, BAG, FRAMES)
+        self.assertGreater(box_of(answers[-1].detections[0].bbox).iou(LAST_BOX), 0.5)
+
+
+@launch_testing.post_shutdown_test()
+class TestShutdown(unittest.TestCase):
+    def test_the_exit_is_clean(self, proc_info: Any) -> None:
+        launch_testing.asserts.assertExitCodes(proc_info)

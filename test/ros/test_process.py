@@ -1,0 +1,88 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from ament_index_python.packages import get_package_share_path
+
+from fit_tracking.ros.testing import PATIENCE, START_PATIENCE, TrackerProcess
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("signals", [[signal.SIGINT], [signal.SIGINT] * 2, [signal.SIGTERM]])
+def test_a_signal_ends_a_tracking_node_cleanly(start, clip, signals):
+    node = start()
+    node.init_target(clip[0][1])
+    node.init_target(clip[0][1], "waiting", 101 * 10**9)
+    assert node.follows(0, 1)
+    for each in signals:
+        node.process.send_signal(each)
+        time.sleep(0.05)
+    assert node.process.wait(PATIENCE) == 0
+
+
+def test_a_signal_ends_a_compiling_node_cleanly(namespace, tmp_path):
+    with TrackerProcess(namespace, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}) as node:
+        deadline = time.monotonic() + PATIENCE
+        while "Compiling" not in node.log and time.monotonic() < deadline:
+            time.sleep(0.05)
+    assert (node.returncode, node.log.count("\n"), "Compiling" in node.log) == (0, 1, True)
+
+
+@pytest.mark.parametrize("parameter", [{"theta": -1}, {"theta": "abc"}, {"model": "a.npz"}])
+def test_a_bad_parameter_at_the_start_is_one_line(namespace, parameter):
+    with TrackerProcess(namespace, **parameter) as node:
+        assert node.wait(START_PATIENCE) == 1
+    assert node.log.splitlines()[-1].startswith(f"tracker: {next(iter(parameter))} ")
+    assert "Traceback" not in node.log
+
+
+def test_two_nodes_share_the_shipped_parameter_file(start, clip, tmp_path):
+    shipped = get_package_share_path("fit_tracking") / "config" / "tracker.yaml"
+    (tmp_path / "p.yaml").write_text(shipped.read_text().replace("theta: 1.0", "theta: 3"))
+    left, right = (start("--params-file", str(tmp_path / "p.yaml")) for _ in range(2))
+    left.init_target(clip[0][1])
+    assert (left.follows(0, 1), right.show(0), left.get("theta"), right.get("theta")) == (True, {}, 3.0, 3.0)
+    assert left.status().name != right.status().name
+
+
+def test_vision_msgs_is_upstreams():
+    description = get_package_share_path("vision_msgs") / "msg" / "Detection2DArray.json"
+    if not description.exists():
+        pytest.skip("needs type hashes, which came after Humble")
+    hashes = {
+        each["type_name"]: each["hash_string"] for each in json.loads(description.read_text())["type_hashes"]
+    }
+    assert hashes["vision_msgs/msg/Detection2DArray"].startswith("RIHS01_214274120007f4a683866481336b7031")
+
+
+def test_the_demo(tmp_path):
+    demo = subprocess.run(
+        [sys.executable, "-m", "fit_tracking.ros.demo"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert demo.returncode == 0, demo.stderr
+    assert "| 10 " in demo.stdout
+    assert (tmp_path / "demo.mp4").stat().st_size > 10**5
+
+
+def test_the_example_client(start, namespace, clip):
+    node = start()
+    words = [
+        sys.executable,
+        ROOT / "examples/start_target.py",
+        "100",
+        "200",
+        "60",
+        "80",
+        "--ros-args",
+        "-r",
+        f"__ns:={namespace}",
+    ]
+    client = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
+    node.stream_until(lambda: client.poll() is not None)
+    assert client.stdout.read().endswith("at 130, 240\n")
