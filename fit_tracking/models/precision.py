@@ -18,7 +18,7 @@ _SCORES_RANKED = 2.0
 
 def model_precision(model: Model, examples: Iterable[Example]) -> float:
     """Over an exhaustive scan of each image, from its own size down."""
-    scanner, rule = Scanner(model, area_averaging=True), Rule.of(0, 1)
+    scanner, rule = Scanner(model, benchmark=True), Rule.of(0, 1)
     scans = (
         (each, scanner.detect(each.frame(), rule, model.threshold - _SCORES_RANKED, 1.0)) for each in examples
     )

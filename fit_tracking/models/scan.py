@@ -16,7 +16,9 @@ from fit_tracking.models.roots import Grid, Hit, filters_of
 from fit_tracking.search.fit import Rule
 
 LEVELS_AN_OCTAVE = 5
-_PADDING = 3
+_PADDING, _BENCHMARK_PADDING = 2, 3
+_USEFUL_CEILING = 0.7
+"""A scan has no leader to beat, so an exact rule drops nothing before this share of the terms."""
 _SHORTEST_SIDE = 40
 _SCANNED_AREA, _MOST_ENLARGED = 640 * 480, 2.0
 _SAME_OBJECT = 0.3
@@ -25,9 +27,10 @@ _KEPT_GRIDS = 32
 
 
 class Scanner:
-    def __init__(self, model: Model, area_averaging: bool = False) -> None:
-        """`area_averaging` shrinks each level as the benchmark's protocol does, which is slower."""
-        self.model, self._filters, self._area_averaging = model, filters_of(model), area_averaging
+    def __init__(self, model: Model, benchmark: bool = False) -> None:
+        """`benchmark` pads, and shrinks by area averaging, as the protocol for average precision does."""
+        self.model, self._filters, self._benchmark = model, filters_of(model), benchmark
+        self._padding = _BENCHMARK_PADDING if benchmark else _PADDING
         self._grids: dict[tuple[int, int], Grid] = {}
 
     def detect(self, frame: Frame, rule: Rule, floor: float, first_step: float | None = None) -> list[Hit]:
@@ -46,11 +49,11 @@ class Scanner:
         source = Frame(pixels)
         for level in itertools.count():
             step = first_step * 2 ** (level / LEVELS_AN_OCTAVE)
-            rows, columns = (round(side / step / cell) - 2 + 2 * _PADDING for side in (height, width))
+            rows, columns = (round(side / step / cell) - 2 + 2 * self._padding for side in (height, width))
             fits = any(len(w) <= rows and w.shape[1] <= columns for w, _ in self.model.roots)
             if min(width, height) / step < _SHORTEST_SIDE or not fits:
                 return
-            if self._area_averaging and step > 1:
+            if self._benchmark and step > 1:
                 source, shrunk = _shrunk(Frame(pixels), step), step
             while step >= 2 * shrunk:
                 source, shrunk = _shrunk(source, 2), 2 * shrunk
@@ -65,6 +68,8 @@ class Scanner:
         self, grid: Grid, rule: Rule, floor: float, most: int = _MOST_A_LEVEL
     ) -> Iterator[tuple[Hit, int, int]]:
         """Each root's `most` best boxes above `floor`, with their rows and columns."""
+        if rule.doubt == math.inf and rule.slack <= 0:
+            rule = rule._replace(shares=tuple(share for share in rule.shares if share > _USEFUL_CEILING)[:1])
         for root, (places, (_, bias)) in enumerate(zip(grid.places, self.model.roots, strict=True)):
             if places.starts.size:
                 boxes, scores = places.above(self._filters[root], rule, floor - bias)

@@ -19,6 +19,8 @@ def main() -> NoReturn:
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Numba loads SciPy wherever it is installed, for nothing that we use, at a cost of 30 MB.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
 
     process = _Process()
     threading.Thread(target=process.run, name="services", daemon=True).start()

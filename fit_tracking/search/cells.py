@@ -93,9 +93,9 @@ class Boxes:
         """Every box that beats the floor, and its score."""
         self.best(model, rule, floor, every=True)
         table, steps = self._table[:, :-1], model.plans[rule.shares].shape[1] - 1
-        scores = (table[START] + table[SUM]) / model.unit
-        boxes = np.flatnonzero((table[STEPS] == steps) & (scores > floor))
-        return boxes, scores[boxes]
+        boxes = np.flatnonzero(table[STEPS] == steps)
+        scores = (table[START, boxes] + table[SUM, boxes]) / model.unit
+        return boxes[scores > floor], scores[scores > floor]
 
 
 @inline

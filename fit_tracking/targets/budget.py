@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 
 HIGHEST_THETA = 1e4
-_AIM = 0.8
+_AIM = 0.88
 """Of the budget: frames vary, and nearly all of them have to fit."""
 _RISE, _FALL = 2.0, 0.25
+_LOOK_MARGIN, _GLANCE_MARGIN, _FORGETTING = 0.9, 1.1, 1.02
 _PATIENCE = 15
 
 
@@ -15,6 +16,7 @@ class Budget:
     def __init__(self) -> None:
         self._log_theta = 0.0
         self._frames_over = 0
+        self._glance_ms = self._look_ms = 0.0
 
     @property
     def unmet(self) -> bool:
@@ -23,6 +25,15 @@ class Budget:
 
     def theta(self, chosen: float) -> float:
         return max(chosen, math.exp(self._log_theta)) if self._log_theta else chosen
+
+    def is_short(self, left_ms: float, targets: int) -> bool:
+        """Whether a full look now could leave no time to glance at the other targets."""
+        return left_ms < _LOOK_MARGIN * self._look_ms + _GLANCE_MARGIN * self._glance_ms * (targets - 1)
+
+    def record_target(self, spent_ms: float) -> None:
+        """Follows the cheapest and the dearest of recent updates."""
+        self._glance_ms = min(spent_ms, self._glance_ms * _FORGETTING or spent_ms)
+        self._look_ms += (spent_ms - self._look_ms) * (0.2 if spent_ms > self._look_ms else 0.005)
 
     def record(self, spent_ms: float, budget_ms: float) -> None:
         if not budget_ms:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import operator
 from collections import deque
 
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Frame
 
 SECOND = 10**9
-MAX_SECONDS = 2
-MAX_FRAMES = 110
+MAX_SECONDS = 1.5
+MAX_FRAMES = 56
 MAX_BYTES = 256 << 20
 
 
@@ -44,16 +45,17 @@ class History:
             last.frame.release()
             # Time has stepped back, as when a bag loops: these stamps will be used again.
             while stamp < last.stamp and moments and moments[-1].stamp >= stamp:
-                self._bytes -= moments.pop().size
+                self._forget(-1)
         self.latest = Moment(frame, stamp, next(self._numbers), size)
         moments.append(self.latest)
         self._bytes += size
-        while len(moments) > 1 and (
-            len(moments) > MAX_FRAMES
-            or self._bytes > MAX_BYTES
-            or stamp - moments[0].stamp > MAX_SECONDS * SECOND
-        ):
-            self._bytes -= moments.popleft().size
+        while stamp - moments[0].stamp > MAX_SECONDS * SECOND:
+            self._forget(0)
+        while len(moments) > MAX_FRAMES or (self._bytes > MAX_BYTES and len(moments) > 1):
+            # A fast or large camera's frames are thinned, so that they still reach as far back.
+            stamps = [moment.stamp for moment in moments]
+            gaps = list(map(operator.sub, stamps[2:], stamps))
+            self._forget(1 + gaps.index(min(gaps)) if gaps and min(gaps) else 0)
         return self.latest
 
     def at(self, stamp: int) -> Moment | None:
@@ -78,6 +80,10 @@ class History:
 
     def after(self, number: int) -> list[Moment]:
         return [moment for moment in self._moments if moment.number > number]
+
+    def _forget(self, index: int) -> None:
+        self._bytes -= self._moments[index].size
+        del self._moments[index]
 
 
 def seconds(stamp: int) -> str:

@@ -117,11 +117,8 @@ class Stream:
         current = [target for target in self.targets.values() if target.number >= last.number]
         if len(current) > 1:
             _introduce(current)
-        theta, lost = self.theta, sum(not target.result.found for target in current)
+        self._advance([each for each in current if each.number < moment.number], moment, started)
         for target in current:
-            if target.number < moment.number:
-                target.tracker.sweep_share = 1 / max(lost, 1)
-                target.advance(moment, theta)
             if target.recipe != self.recipe:
                 target.change_tracker(self.recipe, moment)
             self._time_out(target, min(gap, _LONGEST_GAP))
@@ -143,6 +140,19 @@ class Stream:
                         target.advance(moment, self.theta)
                     target.number = moment.number
                     moment.frame.release()
+
+    def _advance(self, targets: list[Target], moment: Moment, started: float) -> None:
+        """When the budget runs short, targets get only a glance, but never the one that waited longest."""
+        theta, lost = self.theta, sum(not target.result.found for target in targets)
+        budget_ms = self.options.budget_ms
+        for done, target in enumerate(sorted(targets, key=lambda each: -each.hurried_frames)):
+            now, searching = time.perf_counter(), not target.result.found
+            left_ms = budget_ms - 1000 * (now - started)
+            short = bool(budget_ms and done) and self.budget.is_short(left_ms, len(targets) - done)
+            target.tracker.sweep_share = 1 / max(lost, 1)
+            target.advance(moment, theta, short)
+            if not searching:
+                self.budget.record_target(1000 * (time.perf_counter() - now))
 
     def _begin(self, id: str, box: Box, class_id: str, moment: Moment) -> None:
         self.targets[id] = target = Target(id, class_id, self.recipe, moment, box)

@@ -20,7 +20,7 @@ class Sighting(NamedTuple):
 class Target:
     def __init__(self, id: str, class_id: str, recipe: Recipe, moment: Moment, box: Box) -> None:
         self.id, self._class_id = id, class_id
-        self.lost_seconds = 0.0
+        self.lost_seconds, self.hurried_frames = 0.0, 0
         self.companions: set[str] = set()
         """Targets that this one overlapped from the start, such as a face and its person."""
         self.missed_detections: int | None = None
@@ -32,7 +32,8 @@ class Target:
     def sighting(self) -> Sighting:
         return Sighting(self.id, self._class_id or self.tracker.class_id, self.result)
 
-    def advance(self, moment: Moment, theta: float) -> None:
+    def advance(self, moment: Moment, theta: float, hurried: bool = False) -> None:
+        self.tracker.hurried, self.hurried_frames = hurried, self.hurried_frames + 1 if hurried else 0
         if self.tracker.theta != theta:
             self.tracker.theta = theta
         self.result, self.number = self.tracker.update(moment.frame), moment.number

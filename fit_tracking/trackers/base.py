@@ -60,6 +60,8 @@ class Tracker(ABC, Generic[Settings]):
         """How much of a frame's search for lost targets is this tracker's."""
         self.taken: Sequence[Box] = ()
         """Other targets' boxes, which this one must not be found in."""
+        self.hurried = False
+        """Whether this frame has time for no more than a glance."""
         self._reader = ArrayReader()
         self._frame = _NO_FRAME
         self._summed = self._exhaustive = 0
@@ -104,9 +106,12 @@ class Tracker(ABC, Generic[Settings]):
         if (frame.width, frame.height) != (width, height):
             self._set_frame(frame, self._box.scaled(frame.width / width, frame.height / height))
         self._summed = self._exhaustive = 0
-        score = confidence(self._follow(frame) if self._found else self._search(frame))
+        can_hurry = self.hurried and not self.options.published_rule
+        score = confidence(
+            (self._hurry if can_hurry else self._follow if self._found else self._search)(frame)
+        )
         score = max(score, 0.5) if self._found else min(score, 0.49)
-        return Result(self._box, self._found, score, min(self._summed / self._exhaustive, 1.0))
+        return Result(self._box, self._found, score, self._summed / max(self._exhaustive, self._summed, 1))
 
     def detect(self, image: Image) -> list[tuple[Box, float]]:
         """The objects of `class_id` in the image, and their scores."""
@@ -159,7 +164,7 @@ class Tracker(ABC, Generic[Settings]):
                 self._move(match.box)
                 return match.likeness
             self._exhaustive = 0
-        self._look_owed = max(self._look_owed - 1, 0.0)
+        self._look_owed = max(self._look_owed - 1, 0.0) % 1
         expected = self._box.moved(*self._velocity) if self.taken else self._box
         match = self._look(frame, expected)
         if match == self._first_match:  # Nothing has changed, and the user's box is better than any estimate.
@@ -183,6 +188,21 @@ class Tracker(ABC, Generic[Settings]):
             if self._found:
                 self._move(match.box)
             return min(match.likeness, presence.WEAK)
+        return match.likeness
+
+    def _hurry(self, frame: Frame) -> float:
+        """Whatever a glance cannot settle waits for the next full look."""
+        if not self._found:
+            return 0.0
+        self._frames_since_look += 1
+        self._look_owed, self._first_match = self._look_owed + self._effort, None
+        match = self._glance(frame, self._box)
+        if match is None or match.likeness < _GOOD_GLANCE:
+            self._look_owed = 1.0
+        if match is None or match.likeness < presence.WEAK:
+            self._box = self._limited(self._box.moved(*self._velocity))
+            return presence.WEAK
+        self._move(match.box)
         return match.likeness
 
     def _search(self, frame: Frame) -> float:

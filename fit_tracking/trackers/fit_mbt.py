@@ -169,7 +169,7 @@ class FitMbtCar(FitMbt):
 
 
 def _disagreement(box: Box, seen: Box) -> NDArray[np.float64]:
-    """Across and down in box sizes, and the log of the heights' ratio. Widths change with the point of view."""
+    """Across and down in box sizes, and the log of the heights' ratio: widths change with the view."""
     (x, y), (seen_x, seen_y) = box.center, seen.center
     return np.array([(seen_x - x) / max(box.w, box.h / 2), (seen_y - y) / box.h, math.log(seen.h / box.h)])
 

@@ -104,7 +104,7 @@ class FitSpot(Tracker[Settings]):
         )
 
     def _second_opinion(self, likeness: float) -> Match:
-        """The recent model slides onto whatever hides the target. The memory sees it come out, or sees it gone."""
+        """The recent model slides onto whatever hides the target. The memory sees it gone, or come out."""
         self._in_memory = self._memory.evidence(self._wide, self._peak.box)
         agreement = self._usual_in_memory.likeness(self._in_memory.strength)
         if agreement < _MEMORY_DOUBTS:

@@ -155,5 +155,6 @@ def test_ctrl_c_keeps_the_rows_so_far(sequence, box, tmp_path):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, fit_tracking.offline.cli as cli; cli.main(['--help']); print({'numpy', 'cv2', 'numba'} & {*sys.modules})"
+    code = "import sys, fit_tracking.offline.cli as cli; cli.main(['--help'])"
+    code += "; print({'numpy', 'cv2', 'numba'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")

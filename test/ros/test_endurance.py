@@ -1,6 +1,7 @@
 """Short forms of the long runs. For the full ones: scripts/test --long -s test/ros/test_endurance.py"""
 
 import array
+import functools
 import math
 import os
 import random
@@ -23,10 +24,13 @@ from fit_tracking.ros.testing import LARGE_IMAGES, TrackerProcess
 MB = 1e6
 
 
-@pytest.fixture(autouse=True)
-def large_images(monkeypatch):
+@pytest.fixture
+def start(start, monkeypatch):
+    """The camera has the profile for large images, and the node has stock settings."""
+    stock = dict(os.environ)
     for name, value in LARGE_IMAGES.items():
         monkeypatch.setenv(name, value)
+    return functools.partial(start, env=stock)
 
 
 def test_memory_is_flat_as_targets_come_and_go(start, scene, clip, long):
@@ -50,7 +54,7 @@ def test_memory_is_flat_as_targets_come_and_go(start, scene, clip, long):
             sizes.append(process.memory_info().rss)
             node.answers.clear()
     print(
-        f"resident MB: {sizes[4] / MB:.1f} after warm-up, {sizes[-1] / MB:.1f} at the end, {max(sizes) / MB:.1f} at most"
+        "resident MB after warm-up, at the end and at most:", sizes[4] / MB, sizes[-1] / MB, max(sizes) / MB
     )
     assert sizes[-1] - sizes[4] < 5 * MB
     assert max(sizes) < 300 * MB
@@ -61,7 +65,8 @@ def test_bad_input_never_costs_a_target(start, clip, long):
     node.init_target(clip[0][1])
     node.show(0)
     numbers = [math.nan, math.inf, -math.inf, -1.0, -1e300]
-    names = "theta budget_ms lost_timeout queue_depth tracker preset reliability image_transport search_radius model side"
+    names = "theta budget_ms lost_timeout queue_depth tracker preset reliability"
+    names += " image_transport search_radius model side"
 
     def bad_image():
         sides = [rng.choice([0, 1, 7, 640, 20000, 2**32 - 1]) for _ in range(3)]

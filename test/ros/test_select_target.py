@@ -36,7 +36,8 @@ def display():
 def test_a_box_is_dragged_in_a_real_window(start, display):
     node = start()
     window = select(node, display=display)
-    drag = "search --sync --onlyvisible --name ^Drag sleep 0.5 mousemove --window %1 220 180 mousedown 1 mousemove --window %1 120 100 sleep 0.2 mouseup 1"
+    drag = "search --sync --onlyvisible --name ^Drag sleep 0.5 mousemove --window %1 220 180 mousedown 1"
+    drag += " mousemove --window %1 120 100 sleep 0.2 mouseup 1"
     mouse = subprocess.Popen(["xdotool", *drag.split()], env=os.environ | {"DISPLAY": display})
     try:
         node.stream_until(lambda: window.poll() is not None)

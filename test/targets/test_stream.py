@@ -81,11 +81,11 @@ def test_a_box_before_the_first_frame_waits_for_its_stamp(clip):
 @pytest.mark.parametrize("offset", [0, SECOND // 100, -SECOND // 100])
 def test_a_late_box_gives_the_same_results_as_a_punctual_one(clip, offset):
     punctual, late = Stream(), Stream()
-    punctual.start("", clip[5][1], stamp(5))
+    punctual.start("", clip[12][1], stamp(12))
     expected = play(punctual, clip, range(59))
     for index in range(56):
-        show(late, clip[index][0], index, dropped=index == 5)
-    late.start("", clip[5][1], stamp(5) + offset)
+        show(late, clip[index][0], index, dropped=index == 12)
+    late.start("", clip[12][1], stamp(12) + offset)
     assert play(late, clip, range(56, 59)) == expected
 
 
@@ -117,7 +117,8 @@ def test_the_history_is_limited_in_time_frames_and_bytes(clip):
             history.add(Frame(clip[0][0]), index * step, size)
         return len(history.after(-1))
 
-    assert (kept(SECOND // 10, 1), kept(0, 1), kept(0, MAX_BYTES // 7)) == (21, MAX_FRAMES, 7)
+    assert (kept(SECOND // 10, 1), kept(0, 1), kept(0, MAX_BYTES // 7)) == (16, MAX_FRAMES, 7)
+    assert kept(SECOND // 200, 1) == MAX_FRAMES
 
 
 def test_a_lost_target_is_removed_after_the_timeout_of_frames(scene, clip):
@@ -301,3 +302,10 @@ def test_unusable_depth_gives_the_reason(source, asked, cause):
         depth_source(np.ones((480, 640)), **source).view(
             **{"header": header(), "width": 640, "height": 480, "now": 0} | asked
         )
+
+
+def test_a_fast_cameras_history_still_reaches_back_a_second(clip):
+    history = History()
+    for index in range(1000):
+        history.add(Frame(clip[0][0]), index * SECOND // 100, 1)
+    assert abs(history.at(9 * SECOND).stamp - 9 * SECOND) <= SECOND // 50

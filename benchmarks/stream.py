@@ -1,0 +1,150 @@
+"""Late boxes, a slow detector, a time budget and camera encodings, on labelled sequences.
+
+scripts/run python benchmarks/stream.py SEQUENCES [late] [detector] [budget] [encodings]
+"""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from fit_tracking import Box
+from fit_tracking.frames.frame import Frame, Pixels
+from fit_tracking.frames.messages import MessageReader
+from fit_tracking.offline.scoring.datasets import Sequence, find_sequences
+from fit_tracking.offline.scoring.labels import Boxes
+from fit_tracking.offline.scoring.measures import OVERLAPS, overlaps
+from fit_tracking.offline.tables import print_table
+from fit_tracking.targets.handoff import Detection, Handoff
+from fit_tracking.targets.history import SECOND
+from fit_tracking.targets.settings import StreamOptions
+from fit_tracking.targets.stream import Stream
+
+sys.path.append(str(Path(__file__).parents[1] / "test"))
+from cameras import ENCODINGS, GREY, encode
+
+RATE = 30
+NOWHERE = Box(0, 0, 0, 0)
+Rows = list[dict[str, str]]
+
+
+def auc(boxes: Iterable[Box], truth: Boxes) -> float:
+    return float(
+        (overlaps(np.array(list(boxes), float), truth)[~np.isnan(truth[:, 0]), None] > OVERLAPS).mean()
+    )
+
+
+def step(stream: Stream, frame: Frame, index: int) -> list[Box]:
+    stream.add(frame, SECOND + index * SECOND // RATE, 3 * frame.width * frame.height)
+    sightings = sorted(stream.track(), key=lambda each: not each.result.found)
+    stream.catch_up()
+    return [each.result.box for each in sightings] or [NOWHERE]
+
+
+def frames_of(sequence: Sequence) -> Iterable[Pixels]:
+    return sequence.images(range(len(sequence.truth)))
+
+
+def new_stream(*boxes: Iterable[float]) -> Stream:
+    stream = Stream(options=StreamOptions(lost_timeout=0))
+    for number, box in enumerate(boxes):
+        stream.start(str(number), box)
+    return stream
+
+
+def late(sequences: list[Sequence]) -> Rows:
+    scores, delays = [], []
+    for sequence in sequences:
+        streams, boxes = (new_stream(sequence.truth[0]), new_stream()), []
+        for index, image in enumerate(frames_of(sequence)):
+            boxes.append([step(stream, Frame(image), index)[0] for stream in streams])
+            if index == RATE:
+                streams[1].start("", sequence.truth[0], SECOND)
+        after = boxes[RATE + 1 :]
+        delays.append(1 + [pair[1] != NOWHERE for pair in after].index(True))
+        scores.append([auc(each, sequence.truth[RATE + 1 :]) for each in zip(*after, strict=True)])
+    on_time, behind = np.mean(scores, axis=0)
+    return [
+        {"AUC on time": f"{on_time:.3f}", "1 s late": f"{behind:.3f}", "frames to catch up": str(max(delays))}
+    ]
+
+
+def detector(sequences: list[Sequence], period: int = 15, delay: int = 9, jitter: float = 0.05) -> Rows:
+    rng, scores, ids = np.random.default_rng(0), [], []
+    for sequence in sequences:
+        alone, both, truth = new_stream(sequence.truth[0]), new_stream(), sequence.truth
+        handoff, last, boxes, names = Handoff(both), NOWHERE, [], set()
+        for index, image in enumerate(frames_of(sequence)):
+            boxes.append((step(alone, Frame(image), index)[0], last, step(both, Frame(image), index)[0]))
+            if index % period == delay and not np.isnan(label := truth[index - delay]).any():
+                last = Box(*(label + rng.normal(0, jitter, 4) * label[[2, 3, 2, 3]]).tolist())
+                handoff.offer(SECOND + (index - delay) * SECOND // RATE, [Detection(last)])
+            handoff.apply()
+            names |= both.targets.keys()
+        scores.append([auc(each[delay + 1 :], truth[delay + 1 :]) for each in zip(*boxes, strict=True)])
+        ids.append(len(names))
+    headings = "AUC, tracker alone", "detector's last box alone", "both"
+    row = {name: f"{value:.3f}" for name, value in zip(headings, np.mean(scores, axis=0), strict=True)}
+    return [row | {"ids a sequence": f"{np.mean(ids):.2f}"}]
+
+
+def budget(sequences: list[Sequence], frames: int = 200) -> Rows:
+    """16 targets start within two pixels of the label. The budget is set on frame 10."""
+    scores, within = [], []
+    for sequence in sequences:
+        images, truth = list(itertools.islice(frames_of(sequence), frames)), sequence.truth[:frames]
+        starts = [
+            Box(*truth[0]).moved(dx, dy) for dx, dy in itertools.product((-1.5, -0.5, 0.5, 1.5), repeat=2)
+        ]
+        allowed, pair = 0.0, []
+        for _ in ("free", "limited"):
+            stream, boxes, times = new_stream(*starts), [], []
+            for index, image in enumerate(images):
+                if index == 10:
+                    stream.configure(stream.recipe, StreamOptions(lost_timeout=0, budget_ms=allowed))
+                step(stream, Frame(image), index)
+                boxes.append([target.result.box for target in stream.targets.values()])
+                times.append(stream.tracking_ms)
+            pair.append(np.mean([auc(each, truth) for each in zip(*boxes, strict=True)]))
+            allowed = allowed or float(np.mean(times[1:])) / 2
+        within += [spent <= allowed for spent in times[10 + RATE :]]
+        scores.append(pair)
+    free, limited = np.mean(scores, axis=0)
+    return [
+        {
+            "AUC, no budget": f"{free:.3f}",
+            "half budget": f"{limited:.3f}",
+            "frames within it": f"{np.mean(within):.1%}",
+        }
+    ]
+
+
+def encodings(sequences: list[Sequence], name: str = "David") -> Rows:
+    sequence = next((each for each in sequences if each.name == name), sequences[0])
+    images, scores = list(frames_of(sequence)), {}
+    for encoding in ENCODINGS:
+        stream, reader = new_stream(sequence.truth[0]), MessageReader()
+        boxes = (
+            step(stream, reader.read(encode(image, encoding)), index)[0] for index, image in enumerate(images)
+        )
+        scores[encoding] = auc(boxes, sequence.truth)
+    return [
+        {
+            "encoding": each,
+            "AUC": f"{score:.3f}",
+            "difference": f"{score - scores['mono8' if each in GREY else 'bgr8']:+.3f}",
+        }
+        for each, score in scores.items()
+    ]
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    for trial in (late, detector, budget, encodings):
+        if trial.__name__ in sys.argv[2:] or len(sys.argv) == 2:
+            print_table(trial.__name__, trial(find_sequences(Path(sys.argv[1]))))
