@@ -36,6 +36,8 @@ def compare(folder: Path) -> None:
 
     def opencv(image: Pixels, floor: float) -> Detections:
         """Its 64x128 window has a margin around the person, which is taken off."""
+        if image.shape[0] < 128 or image.shape[1] < 64:  # It would crash.
+            return []
         windows, scores = people.detectMultiScale(
             image, floor, (8, 8), (8, 8), 2 ** (1 / LEVELS_AN_OCTAVE), 0
         )

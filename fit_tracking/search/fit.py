@@ -28,7 +28,7 @@ START, SUM, STEPS, _ALIVE = range(4)
 unsigned: Any = np.uintp
 """An index of this type skips Numba's test for counting from the end."""
 
-_DOUBT = 6.0
+_DOUBT, _LEAST_DOUBT = 6.0, 2.5
 _FIRST_USEFUL_CEILING = 0.35
 
 
@@ -51,7 +51,7 @@ class Rule(NamedTuple):
         if published:
             return cls(math.inf, math.log(theta), shares)
         if theta > 1:
-            return cls(_DOUBT / math.log(theta), 0.0, shares)
+            return cls(max(_DOUBT / math.log(theta), _LEAST_DOUBT), 0.0, shares)
         return cls(math.inf, 0.0, tuple(share for share in shares if share >= _FIRST_USEFUL_CEILING))
 
 

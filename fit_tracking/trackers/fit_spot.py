@@ -26,7 +26,7 @@ _FAMILIAR, _STRANGENESS_COST = 0.75, 0.8
 _FIRST_STEPS = 16
 _TEMPLATE_RATE = 0.045
 _PALETTE_RATE = 0.04
-_SCALE_STEP = 1.045
+_SCALE_STEP, _SCALE_REACH_A_FRAME = 1.045, 0.15
 _TEMPLATE_IN_SCALE = 2.0
 _MISTAKE_RULE = Rule.of(theta=10, step=0.25)
 """A nearly worst mistake teaches as well as the worst, so θ need not govern this search."""
@@ -161,7 +161,11 @@ class FitSpot(Tracker[Settings]):
                 window.look(frame, box.grown(factor))
             score, correlation = self._recent.compare(window, 0)
             fits.append(score + _TEMPLATE_IN_SCALE * correlation)
-        return box.grown(_SCALE_STEP ** (compound(self.options.scale_rate, frames) * peak_offset(*fits)))
+        # After frames of glances the size may have changed by more than the one step that was tried.
+        reach = 1 + _SCALE_REACH_A_FRAME * min(frames - 1, 10)
+        return box.grown(
+            _SCALE_STEP ** (reach * compound(self.options.scale_rate, frames) * peak_offset(*fits))
+        )
 
     def _learn(self, frames: int) -> None:
         recent, (_, row, column, _, _) = self._recent, self._peak
