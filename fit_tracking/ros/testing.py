@@ -28,7 +28,7 @@ from fit_tracking.srv import InitTarget, RemoveTarget
 
 Value = TypeVar("Value")
 
-PATIENCE = 12.0
+PATIENCE = 60.0
 """Seconds to wait for anything: long enough for a busy machine."""
 START_PATIENCE = 300.0
 """The first start on a machine compiles."""

@@ -26,7 +26,7 @@ _SAMPLES = 60
 _TARGET_RADIUS = 3
 _GLANCE_RADIUS = 6
 _SCALE_STEP = 1.08
-_BACKGROUND_RATIO = -0.13
+_BACKGROUND_RATIO = -0.1
 """A feature's mean log ratio on the best window of a frame without the target."""
 
 
@@ -182,7 +182,7 @@ class Fct(Tracker[Settings]):
 
 class Sfct(Fct[SfctOptions]):
     presets = {
-        "default": SfctOptions(),
+        "default": SfctOptions(learning_rate=0.03),
         "paper": SfctOptions(**vars(_PAPER), scale_rate=0.5, scale_interval=5, scale_radius=10),
     }
 

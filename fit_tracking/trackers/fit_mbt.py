@@ -44,7 +44,7 @@ _PAPER = MbtOptions(
     published_rule=True,
     detect_loss=False,
     instance=False,
-    search_radius=6,
+    search_radius=24,
     prior_variance=5.0,
 )
 
