@@ -32,7 +32,7 @@ _CASES = (
     (Case(target=32, targets=32), 30, False),
     (Case(target=24, targets=64), 30, False),
 )
-_WARM_UP_SECONDS, _SECONDS, _RENDERED = 2.5, 8, 40
+_WARM_UP_SECONDS, _SECONDS, _RENDERED = 1.5, 6, 30
 
 
 class _Timing(NamedTuple):

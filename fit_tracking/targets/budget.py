@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-HIGHEST_THETA = 1000.0
+HIGHEST_THETA = 100.0
 _AIM = 0.88
 """Of the budget: frames vary, and nearly all of them have to fit."""
 _RISE, _FALL = 2.0, 0.25

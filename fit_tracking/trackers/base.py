@@ -23,6 +23,8 @@ from fit_tracking.trackers.result import Result
 
 _GLANCES_BY_LOG_THETA = 1.5
 _GOOD_GLANCE = 0.8
+_CAREFUL_THETA, _GLANCES_BEYOND, _BAR_BEYOND = 10.0, 2.5, 0.05
+"""Past this θ, glances come oftener still, and a poorer one will do."""
 _LEARNING_VIEW, _LEAST_VIEW = 0.75, 0.25
 """Shares of the box inside the image, below which nothing is learned and the target has left."""
 _TOUCHING, _SAME_OBJECT = 0.1, 0.5
@@ -74,7 +76,10 @@ class Tracker(ABC, Generic[Settings]):
     def theta(self, value: float) -> None:
         self._theta = theta = checked_number("theta", value)
         self._rule = Rule.of(theta, self.options.feature_step, self.options.published_rule)
-        glances = 0.0 if self.options.published_rule else _GLANCES_BY_LOG_THETA * math.log(max(theta, 1))
+        haste = 0.0 if self.options.published_rule else math.log(max(theta, 1))
+        beyond = max(haste - math.log(_CAREFUL_THETA), 0)
+        glances = _GLANCES_BY_LOG_THETA * haste + _GLANCES_BEYOND * beyond
+        self._glance_bar = max(_GOOD_GLANCE - _BAR_BEYOND * beyond, presence.BACK_NEARBY)
         self._effort = 1 / (1 + glances)
         """The share of frames that get a full look. The others get a glance."""
 
@@ -160,7 +165,7 @@ class Tracker(ABC, Generic[Settings]):
         self._look_owed += self._effort
         if self._look_owed < 1 and not (self._weak_frames or self.taken or self._first_match):
             match = self._glance(frame, self._box)
-            if match and self._is_target(match, _GOOD_GLANCE):
+            if match and self._is_target(match, self._glance_bar):
                 self._move(match.box)
                 return match.likeness
             self._exhaustive = 0
