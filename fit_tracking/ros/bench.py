@@ -20,7 +20,7 @@ from fit_tracking.offline.scoring.peers import PEERS
 from fit_tracking.offline.tables import cell, print_table
 from fit_tracking.offline.timing.cases import Case
 from fit_tracking.ros.messages import header_at, image_message
-from fit_tracking.ros.testing import LARGE_IMAGES, Probe, TrackerProcess
+from fit_tracking.ros.testing import LARGE_IMAGES, START_PATIENCE, Probe, TrackerProcess
 
 # Frames a second, and whether every tracker is timed or only the first.
 _CASES = (
@@ -36,7 +36,7 @@ _WARM_UP_SECONDS, _SECONDS, _RENDERED = 1.5, 6, 30
 
 
 class _Timing(NamedTuple):
-    ready_seconds: float
+    ready_seconds: float | None
     answered: float
     cpu_ms: float
     latencies_ms: list[float]
@@ -61,7 +61,7 @@ def main(weights: str, *trackers: str) -> None:
                     "above bare": cell(None if timing is bare else timing.cpu_ms - bare.cpu_ms, ".2f"),
                     "median latency ms": f"{median:.2f}",
                     "p99": f"{slow:.2f}",
-                    "ready in": f"{timing.ready_seconds:.1f} s",
+                    "ready in": cell(timing.ready_seconds, ".1f", " s"),
                 }
             )
     print_table("Through the node", rows)
@@ -77,9 +77,12 @@ def _time(name: str, weights: str, images: list[Pixels], boxes: list[Box], rate:
         Probe(namespace) as probe,
     ):
         try:
-            if ours:
+            ready = None
+            if isinstance(process, TrackerProcess):
+                probe.wait_for(lambda: "ready:" in process.log, "the node to start", START_PATIENCE)
+                ready = time.monotonic() - began
                 probe.wait_until_ready(process)
-            camera, ready = probe.publisher(), time.monotonic() - began
+            camera = probe.publisher()
             for number, box in enumerate(boxes if ours else ()):
                 probe.init_target(box, str(number))
             latencies: dict[int, float] = {}

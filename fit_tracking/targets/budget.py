@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 
-HIGHEST_THETA = 100.0
+HIGHEST_THETA = 30.0
 _AIM = 0.88
 """Of the budget: frames vary, and nearly all of them have to fit."""
 _RISE, _FALL = 2.0, 0.25
-_LOOK_MARGIN, _GLANCE_MARGIN, _FORGETTING = 1.05, 1.1, 1.02
+_LOOK_MARGIN, _GLANCE_MARGIN, _FORGETTING = 1.0, 1.1, 1.02
 _PATIENCE = 15
 
 

@@ -201,11 +201,13 @@ class Tracker(ABC, Generic[Settings]):
             return 0.0
         self._frames_since_look += 1
         self._look_owed, self._first_match = self._look_owed + self._effort, None
-        match = self._glance(frame, self._box)
+        expected = self._limited(self._box.moved(*self._velocity))
+        match = self._glance(frame, expected)
         if match is None or match.likeness < _GOOD_GLANCE:
             self._look_owed = 1.0
         if match is None or match.likeness < presence.WEAK:
-            self._box = self._limited(self._box.moved(*self._velocity))
+            # Coasting for long would carry the box beyond the reach of that look.
+            self._box, self._velocity = expected, (self._velocity[0] / 2, self._velocity[1] / 2)
             return presence.WEAK
         self._move(match.box)
         return match.likeness

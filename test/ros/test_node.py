@@ -277,6 +277,6 @@ def test_a_budget_that_cannot_be_met_is_reported(start, clip):
     node = start(budget_ms=0.001)
     node.init_target(clip[0][1])
     status = node.says("budget_ms 0.001 cannot be met", lambda: node.show(0))
-    assert (figures(status)["theta"] > 99, node.get("theta")) == (True, 1.0)
+    assert (figures(status)["theta"] > 29, node.get("theta")) == (True, 1.0)
     node.set(budget_ms=0)
     assert figures(node.says("tracking 1 target", lambda: node.show(0)))["theta"] == 1
