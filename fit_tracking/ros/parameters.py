@@ -87,7 +87,7 @@ class Parameters:
             if _same(changes[name], preset.get(name, self._tracker_fields[name].default)):
                 del overrides[name]
         recipe = Recipe(choice.tracker, choice.preset, tuple(sorted(overrides.items())))
-        options = vars(recipe.create().options)
+        options = vars(recipe.checked_options())
         self._apply(Settings(recipe, stream, node))
         self._values, self._options = vars(choice) | vars(stream) | vars(node), options
         self._overrides = {name: options[name] for name in overrides}

@@ -6,7 +6,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fit_tracking.trackers.options import Options, option
-from fit_tracking.trackers.registry import PRESETS, TRACKERS, create_tracker
+from fit_tracking.trackers.registry import PRESETS, TRACKERS, create_tracker, tracker_options
 
 if TYPE_CHECKING:
     from fit_tracking.trackers.base import Tracker
@@ -36,6 +36,9 @@ class Recipe(NamedTuple):
     tracker: str = "fit_spot"
     preset: str = "default"
     options: tuple[tuple[str, Any], ...] = ()
+
+    def checked_options(self) -> Options:
+        return tracker_options(self.tracker, self.preset, **dict(self.options))
 
     def create(self) -> Tracker[Any]:
         return create_tracker(self.tracker, preset=self.preset, **dict(self.options))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -43,7 +44,10 @@ class Stream:
         self.tracking_ms = 0.0
         self._tracked: tuple[Moment, float] | None = None
         self._scout: Scout | None = None
-        self.configure(recipe or Recipe(), options or StreamOptions())
+        self.recipe = recipe or Recipe()
+        self._prototype = self.recipe.create()
+        """Each target gets a copy, so a model file is read once, and may change or go afterwards."""
+        self.configure(self.recipe, options or StreamOptions())
 
     @property
     def theta(self) -> float:
@@ -52,12 +56,12 @@ class Stream:
 
     def configure(self, recipe: Recipe, options: StreamOptions) -> None:
         """A ValueError changes nothing."""
-        tracker = recipe.create()
+        tracker = self._prototype if recipe == self.recipe else recipe.create()
         if options.auto_detect and not tracker.class_id:
             raise ValueError(f"auto_detect does not apply to {recipe.tracker}: it needs a FIT-MBT tracker")
         tracker.compile()
-        self._scout = Scout(tracker) if options.auto_detect else None
-        self.recipe, self.options = recipe, options
+        self._scout = Scout(copy.copy(tracker)) if options.auto_detect else None
+        self.recipe, self._prototype, self.options = recipe, tracker, options
 
     def start(self, id: str, box: Iterable[float], stamp: int = 0, class_id: str = "") -> str:
         """Start or replace a target, and say on which frame. A ValueError changes nothing."""
@@ -113,14 +117,15 @@ class Stream:
         gap = (moment.stamp - last.stamp) / SECOND if moment.stamp > last.stamp else started - arrived
         self._tracked = moment, started
         if self._scout and not (self.targets or self.waiting) and (box := self._scout.watch(moment.frame)):
-            self._begin("", box, "", moment)
+            with contextlib.suppress(ValueError):  # Too small to track.
+                self._begin("", box, "", moment)
         current = [target for target in self.targets.values() if target.number >= last.number]
         if len(current) > 1:
             _introduce(current)
         self._advance([each for each in current if each.number < moment.number], moment, started)
         for target in current:
-            if target.recipe != self.recipe:
-                target.change_tracker(self.recipe, moment)
+            if target.prototype is not self._prototype:
+                target.change_tracker(self._prototype, moment)
             self._time_out(target, min(gap, _LONGEST_GAP))
         self.tracking_ms = 1000 * (time.perf_counter() - started)
         self.budget.record(self.tracking_ms, self.options.budget_ms)
@@ -155,7 +160,7 @@ class Stream:
                 self.budget.record_target(1000 * (time.perf_counter() - now))
 
     def _begin(self, id: str, box: Box, class_id: str, moment: Moment) -> None:
-        self.targets[id] = target = Target(id, class_id, self.recipe, moment, box)
+        self.targets[id] = target = Target(id, class_id, self._prototype, moment, box)
         self.waiting.pop(id, None)
         for other, theirs in moment.boxes.items():
             if other != id and other in self.targets and box.iou(theirs):

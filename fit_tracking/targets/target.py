@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-from typing import NamedTuple
+import copy
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fit_tracking.box import Box
 from fit_tracking.targets.history import Moment
-from fit_tracking.targets.settings import Recipe
 from fit_tracking.trackers.result import Result
+
+if TYPE_CHECKING:
+    from fit_tracking.trackers.base import Tracker
 
 
 class Sighting(NamedTuple):
@@ -18,14 +21,14 @@ class Sighting(NamedTuple):
 
 
 class Target:
-    def __init__(self, id: str, class_id: str, recipe: Recipe, moment: Moment, box: Box) -> None:
+    def __init__(self, id: str, class_id: str, prototype: Tracker[Any], moment: Moment, box: Box) -> None:
         self.id, self._class_id = id, class_id
         self.lost_seconds, self.hurried_frames = 0.0, 0
         self.companions: set[str] = set()
         """Targets that this one overlapped from the start, such as a face and its person."""
         self.missed_detections: int | None = None
         """Messages in a row without this target, if a detector started it."""
-        self._start(recipe, moment, box)
+        self._start(prototype, moment, box)
         self.result = Result(box, True, 1.0, 0.0)
 
     @property
@@ -40,15 +43,15 @@ class Target:
         if self.result.found:
             moment.boxes[self.id] = self.result.box
 
-    def change_tracker(self, recipe: Recipe, moment: Moment) -> None:
+    def change_tracker(self, prototype: Tracker[Any], moment: Moment) -> None:
         """Only while plainly in view: a new tracker would learn whatever is in the box."""
         if self.result.score > 0.5:
             with contextlib.suppress(ValueError):  # Too little is in the image; a later frame will do.
-                self._start(recipe, moment, self.result.box)
+                self._start(prototype, moment, self.result.box)
 
-    def _start(self, recipe: Recipe, moment: Moment, box: Box) -> None:
-        tracker = recipe.create()
+    def _start(self, prototype: Tracker[Any], moment: Moment, box: Box) -> None:
+        tracker = copy.copy(prototype)
         moment.frame.load()
         tracker.init(moment.frame, box)
-        self.tracker, self.recipe, self.number = tracker, recipe, moment.number
+        self.tracker, self.prototype, self.number = tracker, prototype, moment.number
         moment.boxes[self.id] = box

@@ -7,7 +7,7 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fit_tracking.trackers.base import Tracker
+    from fit_tracking.trackers.base import Tracker, TrackerOptions
 
 TRACKERS = {
     "fit_spot": "fit_tracking.trackers.fit_spot:FitSpot",
@@ -30,12 +30,15 @@ def create_tracker(
     name: str = "fit_spot", theta: float = 1.0, preset: str = "default", **options: Any
 ) -> Tracker:
     """Make a tracker. `options` override the preset's values; a bad one raises ValueError."""
-    kind = tracker_class(name)
+    return tracker_class(name)(tracker_options(name, preset, **options), theta)
+
+
+def tracker_options(name: str, preset: str, /, **options: Any) -> TrackerOptions:
     if preset not in PRESETS:
         raise ValueError(f"preset must be one of {', '.join(PRESETS)}, not {preset!r}")
-    base = kind.presets[preset]
+    base = tracker_class(name).presets[preset]
     known = [field.name for field in dataclasses.fields(base)]
     for key in options:
         if key not in known:
             raise ValueError(f"{key} does not apply to {name}, whose options are {', '.join(known)}")
-    return kind(dataclasses.replace(base, **options), theta)
+    return dataclasses.replace(base, **options)

@@ -229,3 +229,13 @@ def test_the_class_model_tracks_and_tightens_a_loose_box(balloons, clip, preset,
 def test_auto_detect_needs_a_class_model():
     with pytest.raises(ValueError, match="auto_detect does not apply to fit_spot"):
         Stream(options=StreamOptions(auto_detect=True))
+
+
+def test_a_stream_keeps_its_model_when_the_file_is_spoiled(tmp_path, clip):
+    SMALL.save(path := tmp_path / "kite.npz")
+    stream = Stream(Recipe("fit_mbt_car", options=(("model", path),)))
+    path.write_text("spoiled")
+    stream.configure(stream.recipe, StreamOptions(theta=5))
+    stream.start("", clip[0][1])
+    stream.add(Frame(clip[0][0]), 0)
+    assert stream.track()[0].class_id == "kite"

@@ -137,11 +137,11 @@ def test_a_new_tracker_takes_over_targets_in_view_but_not_lost_ones(scene, clip)
     play(stream, clip, range(5))
     stream.configure(Recipe("fct"), stream.options)
     assert play(stream, clip, range(5, 15))[""].box.iou(clip[14][1]) > 0.7
-    assert stream.targets[""].recipe.tracker == "fct"
+    assert type(stream.targets[""].tracker).__name__ == "Fct"
     stream.configure(Recipe("fit_spot"), stream.options)
     assert not [show(stream, scene.background, index) for index in range(15, 30)][-1][""].found
     assert play(stream, clip, range(14, 20))[""].found
-    assert stream.targets[""].recipe.tracker == "fit_spot"
+    assert type(stream.targets[""].tracker).__name__ == "FitSpot"
 
 
 def test_many_targets_keep_their_own_boxes():
