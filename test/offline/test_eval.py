@@ -45,6 +45,7 @@ def test_a_frame_may_have_no_label(tmp_path, row):
     [
         ("1,2,3,4\n1,2,3", "line 2: expected x,y,w,h"),
         ("1,2,3,4\n1,2,x,4", "line 2: 'x' is not a number"),
+        ("#DIV/0!,2,3,4\n1,2,3,4", "line 1: '#DIV/0!' is not a number"),
         ("x1,y1,x2,y2\n1,2,3,4", "must be x, y, w, h"),
         ("1,234;2;3;4", "thousands or decimals"),
         ("1,2,3,4".encode("utf-16"), "not UTF-8"),

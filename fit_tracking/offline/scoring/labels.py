@@ -17,6 +17,7 @@ Boxes = NDArray[np.float64]
 
 _NO_LABEL = [math.nan] * 4
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|-?nan|#?n/?a", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+[,;\t])", re.IGNORECASE)
 _COLUMNS = {"x": 0, "left": 0, "y": 1, "top": 1, "w": 2, "width": 2, "h": 3, "height": 3}
 
 
@@ -40,7 +41,7 @@ def read_labels(path: Path, one_based: bool) -> Boxes:
 
 def _fields(line: str) -> list[str]:
     line = line.strip()
-    if line.startswith("#") and not line.upper().startswith("#N/A"):
+    if line.startswith("#") and not _SPREADSHEET_ERROR.match(line):
         return []
     separator = next((mark for mark in ";\t," if mark in line), " ")
     fields = [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
