@@ -39,9 +39,11 @@ def read_examples(folder: Path, class_id: str, split: str, label: str = "") -> l
     lists = [folder / "ImageSets" / "Main" / f"{name}.txt" for name in (f"{class_id}_{split}", split)]
     listed = next(filter(Path.is_file, lists), None)
     marks = _read_list(listed, images) if listed else dict.fromkeys(images if split == "train" else ())
+    annotations = {path.stem: path for path in files_in(folder / "Annotations", {".xml"})}
     examples, names = [], set()
     for name, mark in marks.items():
-        objects = [] if mark in (0, -1) else _read_objects(folder / "Annotations" / f"{name}.xml")
+        annotation = annotations.get(name, folder / "Annotations" / f"{name}.xml")
+        objects = [] if mark in (0, -1) else _read_objects(annotation)
         names |= {kind for kind, _, _ in objects}
         own = [(box, hard) for kind, box, hard in objects if kind == (label or class_id).casefold()]
         if own or mark in (-1, None):

@@ -194,7 +194,7 @@ def balloons(tmp_path_factory):
             (f"b{seed}", scene.background, ""),
         ):
             cv2.imwrite(str(folder / "JPEGImages" / f"{name}.JPG"), image)
-            (folder / "Annotations" / f"{name}.xml").write_text(f"<annotation>{text}</annotation>")
+            (folder / "Annotations" / f"{name}.XML").write_text(f"<annotation>{text}</annotation>")
     assert main(["train", str(folder), "--class", "balloon", "--output", str(folder / "balloon.npz")]) == 0
     return folder / "balloon.npz"
 
