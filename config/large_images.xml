@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  A Fast DDS profile whose shared memory holds whole images. Give it to the CAMERA's process, in both
-  FASTRTPS_DEFAULT_PROFILES_FILE and FASTDDS_DEFAULT_PROFILES_FILE. See docs/troubleshooting.md.
+  A Fast DDS profile whose shared memory holds whole images. Give it to the CAMERA's process, in
+  FASTRTPS_DEFAULT_PROFILES_FILE or, from Kilted on, FASTDDS_DEFAULT_PROFILES_FILE. See docs/troubleshooting.md.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

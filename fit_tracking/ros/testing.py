@@ -32,10 +32,9 @@ PATIENCE = 60.0
 """Seconds to wait for anything: long enough for a busy machine."""
 START_PATIENCE = 300.0
 """The first start on a machine compiles."""
-LARGE_IMAGES = dict.fromkeys(
-    ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"),
-    str(get_package_share_path("fit_tracking") / "config" / "large_images.xml"),
-)
+LARGE_IMAGES = {
+    "FASTRTPS_DEFAULT_PROFILES_FILE": str(get_package_share_path("fit_tracking") / "config/large_images.xml")
+}
 """The environment that a camera's process needs to send large images quickly."""
 
 

@@ -115,11 +115,12 @@ class Stream:
         assert moment
         last, arrived = self._tracked or (moment, started)
         gap = (moment.stamp - last.stamp) / SECOND if moment.stamp > last.stamp else started - arrived
+        present = last.number if self._tracked else 0
         self._tracked = moment, started
         if self._scout and not (self.targets or self.waiting) and (box := self._scout.watch(moment.frame)):
             with contextlib.suppress(ValueError):  # Too small to track.
                 self._begin("", box, "", moment)
-        current = [target for target in self.targets.values() if target.number >= last.number]
+        current = [target for target in self.targets.values() if target.number >= present]
         if len(current) > 1:
             _introduce(current)
         self._advance([each for each in current if each.number < moment.number], moment, started)

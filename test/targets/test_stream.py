@@ -309,3 +309,10 @@ def test_a_fast_cameras_history_still_reaches_back_a_second(clip):
     for index in range(1000):
         history.add(Frame(clip[0][0]), index * SECOND // 100, 1)
     assert abs(history.at(9 * SECOND).stamp - 9 * SECOND) <= SECOND // 50
+
+
+def test_a_target_that_starts_on_a_dropped_first_frame_is_reported_at_once(clip):
+    stream = Stream()
+    stream.start("", clip[0][1])
+    show(stream, clip[0][0], 0, dropped=True)
+    assert play(stream, clip, [1])[""].found
