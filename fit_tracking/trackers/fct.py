@@ -183,7 +183,7 @@ class Fct(Tracker[Settings]):
 class Sfct(Fct[SfctOptions]):
     presets = {
         "default": SfctOptions(learning_rate=0.03),
-        "paper": SfctOptions(**vars(_PAPER), scale_rate=0.5, scale_interval=5, scale_radius=10),
+        "paper": SfctOptions(**vars(_PAPER), scale_rate=0.12, scale_interval=5, scale_radius=10),
     }
 
     def _start(self, frame: Frame, box: Box) -> None:
