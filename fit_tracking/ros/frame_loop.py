@@ -77,6 +77,7 @@ class FrameLoop:
                 self._take_the_rest()
                 if self._waiting:
                     self._last_frame = time.monotonic()
+                    node.diagnostics.solved("silence")
                     while len(self._waiting) > node.options.queue_depth:
                         node.diagnostics.tally.dropped += self._add(self._waiting.popleft().message)
                     self._process(self._waiting.popleft())
@@ -134,8 +135,6 @@ class FrameLoop:
             diagnostics.tally.dropped += overflowed
             if silence:
                 diagnostics.problem("silence", silence, error=True)
-            else:
-                diagnostics.solved("silence")
             if lost > max(_TOLERATED_LOSS * (taken + lost), 2):
                 diagnostics.problem(
                     "transport", f"frames on {images.topic} are lost in transport: {TRANSPORT_REMEDY}"

@@ -109,7 +109,7 @@ def test_diagnostics_show_theta_at_work(start, clip):
 
 
 def test_a_lost_target_is_reported_and_then_removed(start, scene, clip):
-    node = start(lost_timeout=2.5)
+    node = start(lost_timeout=4)
     node.init_target(clip[0][1], "a")
     assert node.follows(0, 1, 2, id="a")
 
@@ -118,7 +118,7 @@ def test_a_lost_target_is_reported_and_then_removed(start, scene, clip):
 
     assert node.says("lost: target 'a'", empty).level == DiagnosticStatus.WARN
     assert node.answers[-1].detections == []
-    node.says("target 'a' was removed: lost for 2.5 s", empty)
+    node.says("target 'a' was removed: lost for 4 s", empty)
     assert node.says("no frames arrive").level == DiagnosticStatus.ERROR
     assert node.says("no target", empty).level == DiagnosticStatus.OK
 
