@@ -12,21 +12,20 @@ if TYPE_CHECKING:
 
 _FRAMES_RUNNING = 3
 _SAME_OBJECT = 0.4
+_LEAST_SCORE = -0.25
 
 
 class Scout:
     def __init__(self, tracker: Tracker[Any]) -> None:
         self._tracker = tracker
-        self._runs: list[tuple[Box, int]] = []
+        self._runs: list[tuple[Box, list[float]]] = []
 
     def watch(self, frame: Frame) -> Box | None:
-        """The best object that has been detected on several frames running."""
-        self._runs = [
-            (box, 1 + max((run for old, run in self._runs if old.iou(box) > _SAME_OBJECT), default=0))
-            for box, _ in self._tracker.detect(frame)
-        ]
-        for box, run in self._runs:
-            if run >= _FRAMES_RUNNING:
-                self._runs = []
-                return box
-        return None
+        """The best object that was seen on several frames running, and confidently on average."""
+        runs = []
+        for box, score in self._tracker.detect(frame, _LEAST_SCORE):
+            earlier = next((scores for old, scores in self._runs if old.iou(box) > _SAME_OBJECT), [])
+            runs.append((box, [*earlier, score][-_FRAMES_RUNNING:]))
+        seen = next((box for box, scores in runs if len(scores) == _FRAMES_RUNNING and sum(scores) > 0), None)
+        self._runs = [] if seen else runs
+        return seen

@@ -118,8 +118,8 @@ class Tracker(ABC, Generic[Settings]):
         score = max(score, 0.5) if self._found else min(score, 0.49)
         return Result(self._box, self._found, score, self._summed / max(self._exhaustive, self._summed, 1))
 
-    def detect(self, image: Image) -> list[tuple[Box, float]]:
-        """The objects of `class_id` in the image, and their scores."""
+    def detect(self, image: Image, least: float = 0.0) -> list[tuple[Box, float]]:
+        """The objects of `class_id` that score over `least`, where 0 is the model's threshold."""
         raise ValueError("this tracker has no model to detect with")
 
     @abstractmethod

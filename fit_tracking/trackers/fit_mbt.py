@@ -61,10 +61,10 @@ class FitMbt(FitSpot[MbtOptions]):
         self.class_id = self._model.class_id
         self._scanner: Scanner | None = None
 
-    def detect(self, image: Image) -> list[tuple[Box, float]]:
+    def detect(self, image: Image, least: float = 0.0) -> list[tuple[Box, float]]:
         self._scanner = self._scanner or Scanner(self._model)
-        hits = self._scanner.detect(self._reader.read(image), self._rule, self._model.threshold)
-        return [(hit.box, hit.score) for hit in hits]
+        hits = self._scanner.detect(self._reader.read(image), self._rule, self._model.threshold + least)
+        return [(hit.box, hit.score - self._model.threshold) for hit in hits]
 
     def _start(self, frame: Frame, box: Box) -> None:
         self._roots = RootSearch(self._model, _NEAR_RADIUS)
