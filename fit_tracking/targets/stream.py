@@ -121,8 +121,7 @@ class Stream:
             with contextlib.suppress(ValueError):  # Too small to track.
                 self._begin("", box, "", moment)
         current = [target for target in self.targets.values() if target.number >= present]
-        if len(current) > 1:
-            _introduce(current)
+        _introduce(current)
         self._advance([each for each in current if each.number < moment.number], moment, started)
         for target in current:
             if target.prototype is not self._prototype:
@@ -181,6 +180,10 @@ def named(id: str) -> str:
 
 def _introduce(targets: list[Target]) -> None:
     """Tell each tracker of the other targets that it might mistake for its own."""
+    if len(targets) < 2:
+        for target in targets:
+            target.tracker.taken = ()
+        return
     boxes = np.array([target.result.box for target in targets])
     found = np.array([target.result.found for target in targets])
     before = boxes[:, None, :2] < boxes[:, :2] + boxes[:, 2:]

@@ -316,3 +316,15 @@ def test_a_target_that_starts_on_a_dropped_first_frame_is_reported_at_once(clip)
     stream.start("", clip[0][1])
     show(stream, clip[0][0], 0, dropped=True)
     assert play(stream, clip, [1])[""].found
+
+
+def test_a_lost_target_may_be_found_where_a_removed_one_was(scene, clip):
+    stream = Stream()
+    stream.start("a", clip[0][1])
+    play(stream, clip, range(5))
+    for index in range(5, 10):
+        show(stream, scene.background, index)
+    stream.start("b", clip[4][1])
+    assert not show(stream, scene.background, 10)["a"].found
+    stream.remove("b")
+    assert [show(stream, clip[4][0], index) for index in range(11, 16)][-1]["a"].found
