@@ -14,12 +14,12 @@ import cv2
 import numpy as np
 
 from fit_tracking import Box, create_tracker
+from fit_tracking.class_models.model import load_model, shipped
+from fit_tracking.class_models.precision import average_precision
+from fit_tracking.class_models.roots import Hit
+from fit_tracking.class_models.scan import LEVELS_AN_OCTAVE, Scanner, suppressed
+from fit_tracking.class_models.voc import read_examples
 from fit_tracking.frames.frame import Frame, Pixels
-from fit_tracking.models.model import load_model, shipped
-from fit_tracking.models.precision import average_precision
-from fit_tracking.models.roots import Hit
-from fit_tracking.models.scan import LEVELS_AN_OCTAVE, Scanner, suppressed
-from fit_tracking.models.voc import read_examples
 from fit_tracking.offline.tables import print_table
 from fit_tracking.search.fit import Rule
 from fit_tracking.targets.scout import Scout

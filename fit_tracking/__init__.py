@@ -6,7 +6,7 @@ import pkgutil
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 from fit_tracking.box import Box
-from fit_tracking.trackers.registry import TRACKERS, create_tracker
-from fit_tracking.trackers.result import Result
+from fit_tracking.tracking.registry import TRACKERS, create_tracker
+from fit_tracking.tracking.result import Result
 
 __all__ = ["TRACKERS", "Box", "Result", "create_tracker"]

@@ -49,7 +49,7 @@ def test_no_kernel_reads_or_writes_out_of_bounds():
     chosen = [
         tests / "features",
         tests / "search",
-        f"{tests}/trackers/test_interface.py::test_any_box_in_any_image_gives_finite_results",
+        f"{tests}/tracking/test_interface.py::test_any_box_in_any_image_gives_finite_results",
     ]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *chosen]
     done = subprocess.run(

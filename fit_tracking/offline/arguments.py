@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from fit_tracking.box import Box
-from fit_tracking.trackers.options import checked_number
-from fit_tracking.trackers.registry import PRESETS, TRACKERS
+from fit_tracking.tracking.options import checked_number
+from fit_tracking.tracking.registry import PRESETS, TRACKERS
 
 Value = TypeVar("Value")
 

@@ -18,7 +18,7 @@ from fit_tracking.ros.messages import box_of, header_at, image_message
 from fit_tracking.ros.testing import Probe, TrackerProcess, figures
 from fit_tracking.targets.history import SECOND
 from fit_tracking.targets.target import Sighting
-from fit_tracking.trackers.result import Result
+from fit_tracking.tracking.result import Result
 
 _THETAS = (0, 1, 10)
 _RATE = 30

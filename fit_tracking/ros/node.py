@@ -19,7 +19,7 @@ from fit_tracking.ros.parameters import Parameters, Settings
 from fit_tracking.srv import InitTarget, RemoveTarget
 from fit_tracking.targets.history import SECOND, seconds
 from fit_tracking.targets.stream import Stream, named
-from fit_tracking.trackers.registry import TRACKERS, create_tracker
+from fit_tracking.tracking.registry import TRACKERS, create_tracker
 
 _NAMED_TARGETS = 3
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from fit_tracking.targets.settings import StreamOptions, TrackerChoice
-from fit_tracking.trackers.options import Options, option
+from fit_tracking.tracking.options import Options, option
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,8 +12,8 @@ from rclpy.parameter import Parameter
 
 from fit_tracking.ros.options import NODE_OPTIONS, NodeOptions
 from fit_tracking.targets.settings import Recipe, StreamOptions, TrackerChoice
-from fit_tracking.trackers.options import allowed
-from fit_tracking.trackers.registry import TRACKERS, tracker_class
+from fit_tracking.tracking.options import allowed
+from fit_tracking.tracking.registry import TRACKERS, tracker_class
 
 
 class Settings(NamedTuple):

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fit_tracking.box import Box
 from fit_tracking.targets.history import Moment
-from fit_tracking.trackers.result import Result
+from fit_tracking.tracking.result import Result
 
 if TYPE_CHECKING:
-    from fit_tracking.trackers.base import Tracker
+    from fit_tracking.tracking.base import Tracker
 
 
 class Sighting(NamedTuple):

@@ -14,7 +14,7 @@ from fit_tracking.offline.scoring.contenders import line_up
 from fit_tracking.offline.scoring.peers import PEERS
 from fit_tracking.offline.timing.command import time_command
 from fit_tracking.offline.timing.python import time_python
-from fit_tracking.trackers.registry import PRESETS, TRACKERS
+from fit_tracking.tracking.registry import PRESETS, TRACKERS
 
 _INTERFACES = ("python", "command", "node")
 

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fit_tracking.models.published import import_model
+    from fit_tracking.class_models.published import import_model
 
     arguments.check_output(args.output, [args.published])
     model = import_model(args.published, args.class_id)

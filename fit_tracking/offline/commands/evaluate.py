@@ -17,7 +17,7 @@ from fit_tracking.offline.scoring.contenders import line_up
 from fit_tracking.offline.scoring.evaluation import START_SHIFTS, Heat, another_scene, evaluate
 from fit_tracking.offline.scoring.peers import PEERS
 from fit_tracking.text import read_lines
-from fit_tracking.trackers.registry import PRESETS, TRACKERS
+from fit_tracking.tracking.registry import PRESETS, TRACKERS
 
 _VARIANT_GROUPS = {"harder": HARDER, "loss": LOSS_TRIALS}
 _PAPER_THETAS = [0.0, 1.0, 2.0, 3.0, 10.0, 30.0, 100.0]

@@ -31,9 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fit_tracking.models.precision import model_precision
-    from fit_tracking.models.training import train
-    from fit_tracking.models.voc import read_examples
+    from fit_tracking.class_models.precision import model_precision
+    from fit_tracking.class_models.training import train
+    from fit_tracking.class_models.voc import read_examples
 
     arguments.check_output(args.output)
     examples, tests = (

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Pixels
 from fit_tracking.offline.scoring.peers import PEERS, create_peer
-from fit_tracking.trackers.registry import create_tracker
-from fit_tracking.trackers.result import Result
+from fit_tracking.tracking.registry import create_tracker
+from fit_tracking.tracking.result import Result
 
 
 class Follower(Protocol):

@@ -12,7 +12,7 @@ import numpy as np
 
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Pixels
-from fit_tracking.trackers.result import Result
+from fit_tracking.tracking.result import Result
 
 # A peer's class in cv2, and the file that each of its parameters names.
 _OPENCV: dict[str, tuple[str, dict[str, str]]] = {

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fit_tracking.box import Box
 from fit_tracking.offline.scoring.contenders import Follower
 from fit_tracking.offline.scoring.labels import Boxes
-from fit_tracking.trackers.result import Result
+from fit_tracking.tracking.result import Result
 
 # Short turns share the machine's slow spells out fairly, and bound the memory that frames take.
 _FRAMES_A_TURN = 25

@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fit_tracking.box import Box
+from fit_tracking.class_models.model import load_model, shipped
+from fit_tracking.class_models.roots import Hit, RootSearch
+from fit_tracking.class_models.scan import LEVELS_AN_OCTAVE, Scanner
 from fit_tracking.frames.arrays import Image
 from fit_tracking.frames.frame import Frame
-from fit_tracking.models.model import load_model, shipped
-from fit_tracking.models.roots import Hit, RootSearch
-from fit_tracking.models.scan import LEVELS_AN_OCTAVE, Scanner
-from fit_tracking.trackers import presence
-from fit_tracking.trackers.base import compound
-from fit_tracking.trackers.fit_spot import FitSpot, SpotOptions
-from fit_tracking.trackers.options import option
-from fit_tracking.trackers.presence import Match
+from fit_tracking.tracking import presence
+from fit_tracking.tracking.base import compound
+from fit_tracking.tracking.fit_spot import FitSpot, SpotOptions
+from fit_tracking.tracking.options import option
+from fit_tracking.tracking.presence import Match
 
 _SCALE_STEP = 2 ** (1 / LEVELS_AN_OCTAVE)
 _NEAR_RADIUS = 2

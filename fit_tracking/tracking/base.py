@@ -15,11 +15,11 @@ from fit_tracking.box import MIN_SIDE_IN_VIEW, Box
 from fit_tracking.frames.arrays import ArrayReader, Image
 from fit_tracking.frames.frame import Frame
 from fit_tracking.search.fit import Rule
-from fit_tracking.trackers import presence
-from fit_tracking.trackers.finder import Finder, Scan
-from fit_tracking.trackers.options import Options, checked_number, option
-from fit_tracking.trackers.presence import Match, confidence
-from fit_tracking.trackers.result import Result
+from fit_tracking.tracking import presence
+from fit_tracking.tracking.finder import Finder, Scan
+from fit_tracking.tracking.options import Options, checked_number, option
+from fit_tracking.tracking.presence import Match, confidence
+from fit_tracking.tracking.result import Result
 
 _GLANCES_BY_LOG_THETA = 1.5
 _GOOD_GLANCE = 0.8

@@ -14,8 +14,8 @@ from fit_tracking.features.colour import COLOURS
 from fit_tracking.features.hog import DEPTH, UNIT
 from fit_tracking.search.cells import Filter, Peak
 from fit_tracking.search.fit import Rule
-from fit_tracking.trackers.palette import familiarity, learn_colours, score_colours
-from fit_tracking.trackers.window import Shape, Window
+from fit_tracking.tracking.palette import familiarity, learn_colours, score_colours
+from fit_tracking.tracking.window import Shape, Window
 
 _LARGEST_STEP = 1.0
 _TEMPLATE_IN_STRENGTH = 2.5

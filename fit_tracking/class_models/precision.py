@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from fit_tracking.box import Box
-from fit_tracking.models.model import Model
-from fit_tracking.models.scan import Scanner
-from fit_tracking.models.voc import Example
+from fit_tracking.class_models.model import Model
+from fit_tracking.class_models.scan import Scanner
+from fit_tracking.class_models.voc import Example
 from fit_tracking.search.fit import Rule
 
 _MATCH = 0.5

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from fit_tracking import Box, create_tracker
+from fit_tracking.class_models.model import Model, Root, load_model, mirror, shipped
+from fit_tracking.class_models.precision import average_precision, model_precision
+from fit_tracking.class_models.scan import Scanner
+from fit_tracking.class_models.voc import Example, read_examples
 from fit_tracking.frames.frame import Frame
-from fit_tracking.models.model import Model, Root, load_model, mirror, shipped
-from fit_tracking.models.precision import average_precision, model_precision
-from fit_tracking.models.scan import Scanner
-from fit_tracking.models.voc import Example, read_examples
 from fit_tracking.offline.cli import main
 from fit_tracking.offline.scene import Scene
 from fit_tracking.search.fit import Rule

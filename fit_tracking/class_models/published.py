@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from fit_tracking.models.model import Model, Root
+from fit_tracking.class_models.model import Model, Root
 
 _MAX_BYTES = 64 << 20
 _CLEAR_RESPONSE = 0.7, 0.35

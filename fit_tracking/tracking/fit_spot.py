@@ -14,11 +14,11 @@ from fit_tracking.compiled.arrays import Floats
 from fit_tracking.frames.frame import Frame
 from fit_tracking.search.cells import Peak
 from fit_tracking.search.fit import Rule, peak_offset
-from fit_tracking.trackers.appearance import Appearance, Evidence
-from fit_tracking.trackers.base import Tracker, TrackerOptions, compound
-from fit_tracking.trackers.options import option
-from fit_tracking.trackers.presence import Match, Usual
-from fit_tracking.trackers.window import Shape, Window
+from fit_tracking.tracking.appearance import Appearance, Evidence
+from fit_tracking.tracking.base import Tracker, TrackerOptions, compound
+from fit_tracking.tracking.options import option
+from fit_tracking.tracking.presence import Match, Usual
+from fit_tracking.tracking.window import Shape, Window
 
 _WIDEST_ASPECT = 6.0
 _GLANCE_RADIUS = 3

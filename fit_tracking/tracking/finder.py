@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from fit_tracking.box import Box
-from fit_tracking.trackers.presence import BACK_ELSEWHERE, Match
+from fit_tracking.tracking.presence import BACK_ELSEWHERE, Match
 
 Scan = Callable[[Box], Match]
 """Searches one tile, which is given as the box in its middle."""

@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fit_tracking.box import Box
+from fit_tracking.class_models.model import Model, Root, mirror
+from fit_tracking.class_models.roots import Grid
+from fit_tracking.class_models.scan import Scanner
+from fit_tracking.class_models.voc import Example
 from fit_tracking.compiled.arrays import Floats
 from fit_tracking.features.hog import DEPTH, UNIT
 from fit_tracking.frames.frame import Frame
-from fit_tracking.models.model import Model, Root, mirror
-from fit_tracking.models.roots import Grid
-from fit_tracking.models.scan import Scanner
-from fit_tracking.models.voc import Example
 from fit_tracking.search.fit import Rule
 
 try:

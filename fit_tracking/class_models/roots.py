@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fit_tracking.box import Box
+from fit_tracking.class_models.model import Model
 from fit_tracking.features.hog import DEPTH, Hog, full_margin
 from fit_tracking.features.patch import Patch
 from fit_tracking.frames.frame import Frame
-from fit_tracking.models.model import Model
 from fit_tracking.search.cells import Boxes, Filter
 from fit_tracking.search.fit import Rule
 

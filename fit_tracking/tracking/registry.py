@@ -7,14 +7,14 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fit_tracking.trackers.base import Tracker, TrackerOptions
+    from fit_tracking.tracking.base import Tracker, TrackerOptions
 
 TRACKERS = {
-    "fit_spot": "fit_tracking.trackers.fit_spot:FitSpot",
-    "fit_mbt_pedestrian": "fit_tracking.trackers.fit_mbt:FitMbtPedestrian",
-    "fit_mbt_car": "fit_tracking.trackers.fit_mbt:FitMbtCar",
-    "fct": "fit_tracking.trackers.fct:Fct",
-    "sfct": "fit_tracking.trackers.fct:Sfct",
+    "fit_spot": "fit_tracking.tracking.fit_spot:FitSpot",
+    "fit_mbt_pedestrian": "fit_tracking.tracking.fit_mbt:FitMbtPedestrian",
+    "fit_mbt_car": "fit_tracking.tracking.fit_mbt:FitMbtCar",
+    "fct": "fit_tracking.tracking.fct:Fct",
+    "sfct": "fit_tracking.tracking.fct:Sfct",
 }
 PRESETS = ("default", "paper")
 

@@ -16,9 +16,9 @@ from fit_tracking.features.patch import Patch
 from fit_tracking.frames.frame import Frame
 from fit_tracking.search.bayes import Classifier, best_box
 from fit_tracking.search.fit import Rule, box_table, peak_offset
-from fit_tracking.trackers.base import Tracker, TrackerOptions, compound
-from fit_tracking.trackers.options import option
-from fit_tracking.trackers.presence import Match, Usual
+from fit_tracking.tracking.base import Tracker, TrackerOptions, compound
+from fit_tracking.tracking.options import option
+from fit_tracking.tracking.presence import Match, Usual
 
 _LARGEST_SIDE, _SMALLEST_SIDE = 96, 6
 _WIDEST_ASPECT = 6.0

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from fit_tracking.box import Box
+from fit_tracking.class_models.model import Model
+from fit_tracking.class_models.roots import Grid, Hit, filters_of
 from fit_tracking.frames.frame import Frame
-from fit_tracking.models.model import Model
-from fit_tracking.models.roots import Grid, Hit, filters_of
 from fit_tracking.search.fit import Rule
 
 LEVELS_AN_OCTAVE = 5
