@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from fit_tracking.targets.scout import AutoDetector
 
 from fit_tracking import Box, create_tracker
 from fit_tracking.class_models.model import load_model, shipped
@@ -22,7 +23,6 @@ from fit_tracking.class_models.voc import read_examples
 from fit_tracking.frames.frame import Frame, Pixels
 from fit_tracking.offline.tables import print_table
 from fit_tracking.search.fit import Rule
-from fit_tracking.targets.scout import Scout
 
 Detections = list[tuple[Box, float]]
 
@@ -72,7 +72,7 @@ def false_starts(folder: Path) -> None:
     for name, label in (("pedestrian", "person"), ("car", "car")):
         tracker = create_tracker(f"fit_mbt_{name}")
         stills = [each.frame() for each in read_examples(folder, name, "test", label) if each.is_negative]
-        starts = sum(any(map(Scout(tracker).watch, [frame] * 4)) for frame in stills)
+        starts = sum(any(map(AutoDetector(tracker).watch, [frame] * 4)) for frame in stills)
         rows.append({"class": name, "images without it": str(len(stills)), "false starts": str(starts)})
     print_table("auto_detect on still videos", rows)
 

@@ -20,10 +20,10 @@ from fit_tracking.offline.scoring.datasets import Sequence, find_sequences
 from fit_tracking.offline.scoring.labels import Boxes
 from fit_tracking.offline.scoring.measures import OVERLAPS, overlaps
 from fit_tracking.offline.tables import print_table
-from fit_tracking.targets.handoff import Detection, Handoff
+from fit_tracking.targets.handoff import Detection
 from fit_tracking.targets.history import SECOND
-from fit_tracking.targets.settings import StreamOptions
-from fit_tracking.targets.stream import Stream
+from fit_tracking.targets.pipeline import Pipeline
+from fit_tracking.targets.settings import PipelineOptions
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from cameras import ENCODINGS, GREY, encode
@@ -39,10 +39,9 @@ def auc(boxes: Iterable[Box], truth: Boxes) -> float:
     )
 
 
-def step(stream: Stream, frame: Frame, index: int) -> list[Box]:
-    stream.add(frame, SECOND + index * SECOND // RATE, 3 * frame.width * frame.height)
-    sightings = sorted(stream.track(), key=lambda each: not each.result.found)
-    stream.catch_up()
+def step(pipeline: Pipeline, frame: Frame, index: int) -> list[Box]:
+    report = pipeline.process(frame, SECOND + index * SECOND // RATE, frame.nbytes)
+    sightings = sorted(report.sightings, key=lambda each: not each.result.found)
     return [each.result.box for each in sightings] or [NOWHERE]
 
 
@@ -50,21 +49,21 @@ def frames_of(sequence: Sequence) -> Iterable[Pixels]:
     return sequence.images(range(len(sequence.truth)))
 
 
-def new_stream(*boxes: Iterable[float]) -> Stream:
-    stream = Stream(options=StreamOptions(lost_timeout=0))
+def new_pipeline(*boxes: Iterable[float]) -> Pipeline:
+    pipeline = Pipeline(options=PipelineOptions(lost_timeout=0))
     for number, box in enumerate(boxes):
-        stream.start(str(number), box)
-    return stream
+        pipeline.start(str(number), box)
+    return pipeline
 
 
 def late(sequences: list[Sequence]) -> Rows:
     scores, delays = [], []
     for sequence in sequences:
-        streams, boxes = (new_stream(sequence.truth[0]), new_stream()), []
+        pipelines, boxes = (new_pipeline(sequence.truth[0]), new_pipeline()), []
         for index, image in enumerate(frames_of(sequence)):
-            boxes.append([step(stream, Frame(image), index)[0] for stream in streams])
+            boxes.append([step(pipeline, Frame(image), index)[0] for pipeline in pipelines])
             if index == RATE:
-                streams[1].start("", sequence.truth[0], SECOND)
+                pipelines[1].start("", sequence.truth[0], SECOND)
         after = boxes[RATE + 1 :]
         delays.append(1 + [pair[1] != NOWHERE for pair in after].index(True))
         scores.append([auc(each, sequence.truth[RATE + 1 :]) for each in zip(*after, strict=True)])
@@ -77,15 +76,14 @@ def late(sequences: list[Sequence]) -> Rows:
 def detector(sequences: list[Sequence], period: int = 15, delay: int = 9, jitter: float = 0.05) -> Rows:
     rng, scores, ids = np.random.default_rng(0), [], []
     for sequence in sequences:
-        alone, both, truth = new_stream(sequence.truth[0]), new_stream(), sequence.truth
-        handoff, last, boxes, names = Handoff(both), NOWHERE, [], set()
+        alone, both, truth = new_pipeline(sequence.truth[0]), new_pipeline(), sequence.truth
+        last, boxes, names = NOWHERE, [], set()
         for index, image in enumerate(frames_of(sequence)):
             boxes.append((step(alone, Frame(image), index)[0], last, step(both, Frame(image), index)[0]))
             if index % period == delay and not np.isnan(label := truth[index - delay]).any():
                 last = Box(*(label + rng.normal(0, jitter, 4) * label[[2, 3, 2, 3]]).tolist())
-                handoff.offer(SECOND + (index - delay) * SECOND // RATE, [Detection(last)])
-            handoff.apply()
-            names |= both.targets.keys()
+                both.add_detections([Detection(last)], SECOND + (index - delay) * SECOND // RATE)
+            names |= both.targets.active.keys()
         scores.append([auc(each[delay + 1 :], truth[delay + 1 :]) for each in zip(*boxes, strict=True)])
         ids.append(len(names))
     headings = "AUC, tracker alone", "detector's last box alone", "both"
@@ -103,13 +101,13 @@ def budget(sequences: list[Sequence], frames: int = 200) -> Rows:
         ]
         allowed, pair = 0.0, []
         for _ in ("free", "limited"):
-            stream, boxes, times = new_stream(*starts), [], []
+            pipeline, boxes, times = new_pipeline(*starts), [], []
             for index, image in enumerate(images):
                 if index == 10:
-                    stream.configure(stream.recipe, StreamOptions(lost_timeout=0, budget_ms=allowed))
-                step(stream, Frame(image), index)
-                boxes.append([target.result.box for target in stream.targets.values()])
-                times.append(stream.tracking_ms)
+                    pipeline.configure(pipeline.spec, PipelineOptions(lost_timeout=0, budget_ms=allowed))
+                report = pipeline.process(Frame(image), SECOND + index * SECOND // RATE)
+                boxes.append([each.result.box for each in report.sightings])
+                times.append(report.tracking_ms)
             pair.append(np.mean([auc(each, truth) for each in zip(*boxes, strict=True)]))
             allowed = allowed or float(np.mean(times[1:])) / 2
         within += [spent <= allowed for spent in times[10 + RATE :]]
@@ -128,9 +126,10 @@ def encodings(sequences: list[Sequence], name: str = "David") -> Rows:
     sequence = next((each for each in sequences if each.name == name), sequences[0])
     images, scores = list(frames_of(sequence)), {}
     for encoding in ENCODINGS:
-        stream, reader = new_stream(sequence.truth[0]), MessageReader()
+        pipeline, reader = new_pipeline(sequence.truth[0]), MessageReader()
         boxes = (
-            step(stream, reader.read(encode(image, encoding)), index)[0] for index, image in enumerate(images)
+            step(pipeline, reader.read(encode(image, encoding)), index)[0]
+            for index, image in enumerate(images)
         )
         scores[encoding] = auc(boxes, sequence.truth)
     return [

@@ -8,9 +8,10 @@ from typing import Any, Protocol
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from fit_tracking.frames.arrays import as_frame
-from fit_tracking.frames.frame import Frame, Pixels, check_size
+from fit_tracking.frames.frame import EncodedFrame, Frame, check_size
 from fit_tracking.frames.levels import Levels
 from fit_tracking.frames.raw import read_bayer
 
@@ -24,44 +25,42 @@ class CompressedImage(Protocol):
     data: Any
 
 
-class CompressedFrame(Frame):
-    def __init__(self, image: CompressedImage, levels: Levels) -> None:
-        self._data, self._format, self._levels = np.frombuffer(image.data, np.uint8), image.format, levels
-        try:
-            self.width, self.height = _size(self._data.data)
-        except (ValueError, struct.error):
-            raise ValueError(f"{self._described()} is not a JPEG or PNG image") from None
-        check_size(self.width, self.height)
-        self._decoded: Frame | None = None
+def read_compressed(image: CompressedImage, levels: Levels) -> EncodedFrame:
+    data, format = np.frombuffer(image.data, np.uint8), image.format
+    size = _checked_size(data, format)
 
-    def region(self, left: int, top: int, right: int, bottom: int) -> Pixels:
-        self.load()
-        assert self._decoded
-        return self._decoded.region(left, top, right, bottom)
-
-    def load(self) -> None:
-        if self._decoded:
-            return
-        try:
-            values = cv2.imdecode(self._data, _AS_STORED)
-        except cv2.error:
-            values = None
-        if values is None or values.shape[:2] != (self.height, self.width):
-            raise ValueError(f"{self._described()} is damaged")
+    def load() -> Frame:
+        values = _decode(data, format, size)
         # The format reads "ORIGINAL; CODEC compressed STORED".
-        if values.ndim == 2 and re.match("bayer_(rggb|bggr|gbrg|grbg)", self._format):
-            self._decoded = read_bayer(values, self._format, self._levels)
-        else:
-            values = np.atleast_3d(values)
-            self._decoded = as_frame(
-                values[..., ::-1] if "compressed rgb" in self._format else values, self._levels
-            )
+        if values.ndim == 2 and re.match("bayer_(rggb|bggr|gbrg|grbg)", format):
+            return read_bayer(values, format, levels)
+        values = np.atleast_3d(values)
+        return as_frame(values[..., ::-1] if "compressed rgb" in format else values, levels)
 
-    def release(self) -> None:
-        self._decoded = None
+    return EncodedFrame(*size, load)
 
-    def _described(self) -> str:
-        return f"the compressed image ({self._format[:60]!r}, {len(self._data)} bytes)"
+
+def _checked_size(data: NDArray[np.uint8], format: str) -> tuple[int, int]:
+    try:
+        width, height = _size(data.data)
+    except (ValueError, struct.error):
+        raise ValueError(f"{_described(data, format)} is not a JPEG or PNG image") from None
+    check_size(width, height)
+    return width, height
+
+
+def _decode(data: NDArray[np.uint8], format: str, size: tuple[int, int]) -> NDArray[Any]:
+    try:
+        values: NDArray[Any] | None = cv2.imdecode(data, _AS_STORED)
+    except cv2.error:
+        values = None
+    if values is None or values.shape[1::-1] != size:
+        raise ValueError(f"{_described(data, format)} is damaged")
+    return values
+
+
+def _described(data: NDArray[np.uint8], format: str) -> str:
+    return f"the compressed image ({format[:60]!r}, {len(data)} bytes)"
 
 
 def _size(data: memoryview) -> tuple[int, int]:

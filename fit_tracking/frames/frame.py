@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,21 +16,20 @@ MAX_PIXELS = 1 << 26
 
 
 class Frame:
-    """An image viewed in place."""
+    """An image viewed in place. Reading never changes a frame, so threads may share one."""
 
     def __init__(self, pixels: Pixels) -> None:
         self._pixels = pixels
         self.height, self.width, _ = pixels.shape
+        self.nbytes = pixels.nbytes
 
     def region(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         """Rows × columns × 1 (grey) or 3 (BGR), with any strides. The bounds lie inside the image."""
         return self._pixels[top:bottom, left:right]
 
-    def load(self) -> None:
-        """Do whatever may fail for a damaged image, with a ValueError, so that `region` cannot."""
-
-    def release(self) -> None:
-        """Free whatever can be made again."""
+    def load(self) -> Frame:
+        """Itself, so that a caller need not know whether it holds this or an `EncodedFrame`."""
+        return self
 
     def bgr(self) -> Pixels:
         """A copy of the whole image, to draw on."""
@@ -38,25 +38,25 @@ class Frame:
 
 
 class ConvertedFrame(Frame):
-    """An image in another encoding. The last part converted is kept, since trackers look at it repeatedly."""
+    """An image in another encoding."""
 
-    def __init__(self, width: int, height: int, convert: Converter) -> None:
+    def __init__(self, width: int, height: int, nbytes: int, convert: Converter) -> None:
         """`convert` gets bounds that are even or at the image's edge, with two pixels to spare."""
-        self.width, self.height, self._convert = width, height, convert
-        self._bounds = 0, 0, 0, 0
+        self.width, self.height, self.nbytes, self._convert = width, height, nbytes, convert
 
     def region(self, left: int, top: int, right: int, bottom: int) -> Pixels:
-        x, y, far_x, far_y = self._bounds
-        if left < x or top < y or right > far_x or bottom > far_y:
-            x, y = max(left - 2, 0) & ~1, max(top - 2, 0) & ~1
-            far_x, far_y = min(right + 3 & ~1, self.width), min(bottom + 3 & ~1, self.height)
-            self._pixels, self._corner = np.atleast_3d(self._convert(x, y, far_x, far_y)), (x, y)
-            self._bounds = left, top, right, bottom
-        x, y = self._corner
-        return self._pixels[top - y : bottom - y, left - x : right - x]
+        x, y = max(left - 2, 0) & ~1, max(top - 2, 0) & ~1
+        far_x, far_y = min(right + 3 & ~1, self.width), min(bottom + 3 & ~1, self.height)
+        return np.atleast_3d(self._convert(x, y, far_x, far_y))[top - y : bottom - y, left - x : right - x]
 
-    def release(self) -> None:
-        self._pixels, self._bounds = np.empty((0, 0, 1), np.uint8), (0, 0, 0, 0)
+
+class EncodedFrame(NamedTuple):
+    """A compressed image of which only the size has been read."""
+
+    width: int
+    height: int
+    load: Callable[[], Frame]
+    """Decodes it, anew on each call. A ValueError means that it is damaged."""
 
 
 def check_size(width: int, height: int) -> None:

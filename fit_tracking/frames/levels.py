@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import cv2
@@ -25,10 +24,10 @@ class Levels:
         self._range: tuple[float, float] | None = None
 
     def converter(self, values: NDArray[Any]) -> Converter:
-        """For an image of any number type. Its content is measured only if some of it is read."""
+        """For an image of any number type."""
         if values.dtype == np.uint8:
             return lambda left, top, right, bottom: values[top:bottom, left:right]
-        return functools.partial(_scaled, values, functools.cache(lambda: self._follow(values)))
+        return functools.partial(_scaled, values, *self._follow(values))
 
     def _follow(self, values: NDArray[Any]) -> tuple[float, float]:
         down, across = (max(side // _SAMPLES_A_SIDE, 1) | 1 for side in values.shape[:2])
@@ -51,13 +50,13 @@ class Levels:
 
 def _scaled(
     values: NDArray[Any],
-    levels: Callable[[], tuple[float, float]],
+    black: float,
+    white: float,
     left: int,
     top: int,
     right: int,
     bottom: int,
 ) -> Pixels:
-    black, white = levels()
     part = values[top:bottom, left:right]
     if part.dtype != np.uint16:  # OpenCV knows neither byte orders nor infinities.
         with np.errstate(all="ignore"):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from fit_tracking.frames.compressed import CompressedFrame
-from fit_tracking.frames.frame import Frame
+from fit_tracking.frames.compressed import read_compressed
+from fit_tracking.frames.frame import EncodedFrame, Frame
 from fit_tracking.frames.levels import Levels
 from fit_tracking.frames.raw import read_raw
 
@@ -17,8 +17,12 @@ class MessageReader:
         self._levels = Levels()
 
     def read(self, message: Any) -> Frame:
+        return self.read_lazily(message).load()
+
+    def read_lazily(self, message: Any) -> Frame | EncodedFrame:
+        """Leaves a compressed image to be decoded if it is needed."""
         if hasattr(message, "format"):
-            return CompressedFrame(message, self._levels)
+            return read_compressed(message, self._levels)
         return read_raw(message, self._levels)
 
 

@@ -40,7 +40,7 @@ def read_raw(image: RawImage, levels: Levels) -> Frame:
     encoding = image.encoding.strip().lower()
     if encoding in _PACKED_YUV or encoding in _PLANAR_YUV:
         convert = _packed_yuv(image, encoding) if encoding in _PACKED_YUV else _planar_yuv(image, encoding)
-        return ConvertedFrame(image.width, image.height, convert)
+        return ConvertedFrame(image.width, image.height, len(image.data), convert)
     values = _numbers(image, encoding)
     if encoding.startswith("bayer"):
         return read_bayer(values, encoding, levels)
@@ -50,7 +50,7 @@ def read_raw(image: RawImage, levels: Levels) -> Frame:
 def read_bayer(values: NDArray[Any], encoding: str, levels: Levels) -> Frame:
     code, mosaic = getattr(cv2, f"COLOR_Bayer{_BAYER[encoding[6:10]]}2BGR"), levels.converter(values)
     return ConvertedFrame(
-        values.shape[1], values.shape[0], lambda *bounds: cv2.cvtColor(mosaic(*bounds), code)
+        values.shape[1], values.shape[0], values.nbytes, lambda *bounds: cv2.cvtColor(mosaic(*bounds), code)
     )
 
 

@@ -9,6 +9,8 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from fit_tracking.targets.pipeline import Report
+
 _PROBLEM_SECONDS = 1.5
 _REPEAT_SECONDS = 30.0
 _NOTICES_A_REPORT = 5
@@ -26,6 +28,17 @@ class Tally:
     feature_fractions: float = 0.0
     tracking_ms: float = 0.0
     latency_ms: float = 0.0
+
+    def add(self, report: Report, latency_ms: float) -> None:
+        """Count a processed frame."""
+        fractions = [
+            each.result.feature_fraction for each in report.sightings if each.result.feature_fraction
+        ]
+        self.processed += 1
+        self.sightings += len(fractions)
+        self.feature_fractions += sum(fractions)
+        self.tracking_ms += report.tracking_ms
+        self.latency_ms += latency_ms
 
 
 class Diagnostics:

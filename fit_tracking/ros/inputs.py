@@ -2,22 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-
-class Received(NamedTuple):
-    message: Any
-    sent_ns: int
-    """When it was published, by the publisher's system clock."""
-
-
-class _HiddenFromExecutor(ReentrantCallbackGroup):
-    def can_execute(self, entity: object) -> bool:
-        return False
+from fit_tracking.ros.rclpy_private import Received, create_polled_subscription, take
 
 
 class Input:
@@ -25,7 +15,7 @@ class Input:
         self, node: Node, kind: type, name: str, depth: int, reliability: str = "auto", latched: bool = False
     ) -> None:
         """`latched` also takes a message that was published once, before the node started."""
-        self._node, self._name, self._depth, self._latched = node, name, depth, latched
+        self.node, self._name, self._depth, self._latched = node, name, depth, latched
         self.kind, self.reliability = kind, reliability
         self.topic: str = node.resolve_topic_name(name)
         self.subscription: Any = None
@@ -36,7 +26,7 @@ class Input:
 
     def publishers(self) -> list[Any]:
         """Every publisher of the topic, of whatever type."""
-        return list(self._node.get_publishers_info_by_topic(self._name))
+        return list(self.node.get_publishers_info_by_topic(self._name))
 
     def follow(self) -> None:
         """Subscribe with the strongest QoS that every publisher can serve."""
@@ -58,21 +48,17 @@ class Input:
         )
         if self.subscription is None or qos != self.subscription.qos_profile:
             self.close()
-            self.subscription = self._node.create_subscription(
-                self.kind, self._name, lambda message: None, qos, callback_group=_HiddenFromExecutor()
-            )
+            self.subscription = create_polled_subscription(self.node, self.kind, self._name, qos)
 
     def take(self, most: int | None = None) -> list[Received]:
         """What waits, oldest first."""
         most = self._depth if most is None else most
         taken: list[Received] = []
         missed = 0
-        handle = self.subscription.handle
-        while len(taken) < most and (found := handle.take_message(self.kind, False)):
-            message, info = found
-            taken.append(Received(message, info["source_timestamp"]))
+        while len(taken) < most and (received := take(self.subscription)):
+            taken.append(received)
             # Messages do not name their publisher, so gaps in their numbers mean something only with one.
-            sequence = info.get("publication_sequence_number") if len(self._publisher_ids) == 1 else None
+            sequence = received.sequence if len(self._publisher_ids) == 1 else None
             if sequence and self._sequence:
                 missed += max(sequence - self._sequence - 1, 0)
             self._sequence = sequence
@@ -95,7 +81,7 @@ class Input:
 
     def close(self) -> None:
         if self.subscription is not None:
-            self._node.destroy_subscription(self.subscription)
+            self.node.destroy_subscription(self.subscription)
         self.subscription = self._sequence = None
 
 

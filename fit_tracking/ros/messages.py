@@ -63,18 +63,16 @@ class DetectionWriter:
         self._array = Detection2DArray()
         self._detections: list[Detection2D] = []
 
-    def write(
-        self, header: Header, sightings: Sequence[Sighting], points: dict[str, Point]
-    ) -> Detection2DArray:
+    def write(self, header: Header, sightings: Sequence[Sighting]) -> Detection2DArray:
         while len(self._detections) < len(sightings):
             self._detections.append(Detection2D(results=[ObjectHypothesisWithPose()]))
-        for detection, (id, class_id, result) in zip(self._detections, sightings, strict=False):
+        for detection, (id, class_id, result, point) in zip(self._detections, sightings, strict=False):
             detection.header, detection.id = header, id
             set_box(detection.bbox, result.box)
             hypothesis, pose = detection.results[0].hypothesis, detection.results[0].pose
             hypothesis.class_id, hypothesis.score = class_id, float(result.score)
-            _set_point(pose.pose, points.get(id, (0.0, 0.0, 0.0)))
-            pose.covariance[0] = 0.0 if id in points else NO_POSITION
+            _set_point(pose.pose, point or (0.0, 0.0, 0.0))
+            pose.covariance[0] = 0.0 if point else NO_POSITION
         self._array.header, self._array.detections = header, self._detections[: len(sightings)]
         return self._array
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
-from fit_tracking.targets.settings import StreamOptions, TrackerChoice
+from fit_tracking.targets.settings import PipelineOptions, TrackerChoice
 from fit_tracking.tracking.options import Options, option
 
 
@@ -25,4 +25,4 @@ class NodeOptions(Options):
     autostart: bool = option(True, "configure and activate at once; false waits for a lifecycle manager")
 
 
-NODE_OPTIONS = (TrackerChoice, StreamOptions, NodeOptions)
+NODE_OPTIONS = (TrackerChoice, PipelineOptions, NodeOptions)

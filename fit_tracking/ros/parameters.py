@@ -11,14 +11,14 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from fit_tracking.ros.options import NODE_OPTIONS, NodeOptions
-from fit_tracking.targets.settings import Recipe, StreamOptions, TrackerChoice
+from fit_tracking.targets.settings import PipelineOptions, TrackerChoice, TrackerSpec
 from fit_tracking.tracking.options import allowed
 from fit_tracking.tracking.registry import TRACKERS, tracker_class
 
 
 class Settings(NamedTuple):
-    recipe: Recipe
-    stream: StreamOptions
+    spec: TrackerSpec
+    pipeline: PipelineOptions
     node: NodeOptions
 
 
@@ -72,12 +72,12 @@ class Parameters:
 
     def _change(self, changes: dict[str, Any]) -> None:
         values = {name: changes.get(name, value) for name, value in self._values.items()}
-        choice, stream, node = (
+        choice, pipeline, node = (
             kind(**{name: values[name] for name in _names(kind)}) for kind in NODE_OPTIONS
         )
         assert (
             isinstance(choice, TrackerChoice)
-            and isinstance(stream, StreamOptions)
+            and isinstance(pipeline, PipelineOptions)
             and isinstance(node, NodeOptions)
         )
         preset = vars(tracker_class(choice.tracker).presets[choice.preset])
@@ -86,10 +86,10 @@ class Parameters:
             overrides[name] = changes[name]
             if _same(changes[name], preset.get(name, self._tracker_fields[name].default)):
                 del overrides[name]
-        recipe = Recipe(choice.tracker, choice.preset, tuple(sorted(overrides.items())))
-        options = vars(recipe.checked_options())
-        self._apply(Settings(recipe, stream, node))
-        self._values, self._options = vars(choice) | vars(stream) | vars(node), options
+        spec = TrackerSpec(choice.tracker, choice.preset, tuple(sorted(overrides.items())))
+        options = vars(spec.checked_options())
+        self._apply(Settings(spec, pipeline, node))
+        self._values, self._options = vars(choice) | vars(pipeline) | vars(node), options
         self._overrides = {name: options[name] for name in overrides}
 
     def _shown(self) -> dict[str, Any]:

@@ -77,7 +77,7 @@ def _drawn(node: Node, topic: str | None) -> tuple[Box, int]:
 
     def picture() -> Pixels | None:
         images.follow()
-        latest[:] = [message for message, _ in images.take()] or latest
+        latest[:] = [each.message for each in images.take()] or latest
         return reader.read(latest[-1]).bgr() if latest else None
 
     _wait_for(lambda: picture() is not None, f"no frames arrive on {name}")

@@ -16,12 +16,12 @@ TRANSPORT_REMEDY = (
 )
 
 
-def explain_silence(node: Node, images: Input) -> str:
+def explain_silence(images: Input) -> str:
     wanted = type_name(images.kind)
     publishers = images.publishers()
     offers = [info.qos_profile for info in publishers if info.topic_type == wanted]
     if not publishers:
-        return f"nothing publishes on {images.topic}{_other_cameras(node, images.topic)}"
+        return f"nothing publishes on {images.topic}{_other_cameras(images.node, images.topic)}"
     if not offers:
         found = publishers[0].topic_type
         remedy = f"; {_how_to_read(images.topic, found)}" if found in (RAW, COMPRESSED) else ""

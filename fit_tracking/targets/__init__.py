@@ -1,1 +1,1 @@
-"""Several targets on one stream: ids, frame history, time budget."""
+"""Several targets on one camera's frames. Start reading at `pipeline.py`."""

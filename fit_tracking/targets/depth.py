@@ -40,20 +40,19 @@ class DepthSource:
     def add(self, image: Any, now: float) -> None:
         self._images.append((image, now))
 
-    def view(self, header: Any, width: int, height: int, now: float) -> DepthView:
+    def view(self, stamp: int, frame_id: str, width: int, height: int, now: float) -> DepthView:
         """The depth that goes with a camera image. A ValueError says why there is none."""
-        stamp = stamp_ns(header)
         image, arrived = min(reversed(self._images), key=lambda each: abs(stamp_ns(each[0].header) - stamp))
         if now - arrived > _MAX_AGE:
             raise ValueError("the depth images have stopped")
         if (gap := abs(stamp_ns(image.header) - stamp) / SECOND) > _MAX_STAMP_GAP:
             raise ValueError(f"the nearest depth image is {gap:.1f} s from the camera's, by their stamps")
         values, metres = read_depth(image)
-        frames = {header.frame_id, image.header.frame_id} - {""}
+        frames = {frame_id, image.header.frame_id} - {""}
         if len(frames) > 1 or image.width * height != image.height * width:
             raise ValueError(
                 f"depth ({image.width}x{image.height} in {image.header.frame_id!r}) is not aligned "
-                f"to the image ({width}x{height} in {header.frame_id!r})"
+                f"to the image ({width}x{height} in {frame_id!r})"
             )
         return DepthView(values, metres, image.width / width, _intrinsics(self.info, width, height))
 

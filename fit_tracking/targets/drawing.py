@@ -15,7 +15,8 @@ _LONGEST_NAME = 24
 
 def draw(frame: Frame, sightings: Sequence[Sighting], theta: float) -> Pixels:
     picture, size = frame.bgr(), max(frame.height / 480, 0.7)
-    for id, class_id, (box, found, score, _) in sightings:
+    for id, class_id, result, *_ in sightings:
+        box, found, score = result.box, result.found, result.score
         left, top, right, bottom = map(round, (box.x, box.y, box.x + box.w, box.y + box.h))
         colour = _FOUND if found else _LOST
         cv2.rectangle(picture, (left, top), (right, bottom), colour, round((1 + found) * size))

@@ -1,4 +1,4 @@
-"""A slow detector's boxes start, correct and retire a stream's targets."""
+"""A slow detector's boxes start, correct and retire targets."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from fit_tracking.box import Box
-from fit_tracking.targets.history import Moment
-from fit_tracking.targets.stream import MAX_TARGETS, Stream, named
+from fit_tracking.targets.history import History, Moment
+from fit_tracking.targets.settings import PipelineOptions
 from fit_tracking.targets.target import Target
+from fit_tracking.targets.target_set import MAX_TARGETS, TargetSet, named
 
 _SAME_OBJECT = 0.3
 _NEARBY_SIZES = 2.0
@@ -30,14 +31,13 @@ class Detection(NamedTuple):
 
 
 class Handoff:
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
+    def __init__(self, targets: TargetSet, history: History) -> None:
+        self._targets, self._history = targets, history
         self._ids = map(str, itertools.count(1))
         self._waiting: deque[tuple[int, list[Detection]]] = deque(maxlen=_MOST_WAITING)
 
-    def offer(self, stamp: int, detections: Iterable[Detection]) -> None:
+    def offer(self, stamp: int, detections: Iterable[Detection], options: PipelineOptions) -> None:
         """All that the detector saw on the frame with this stamp."""
-        options = self._stream.options
         classes = {name.strip() for name in options.detection_classes.split(",")} - {""}
         wanted = []
         for detection in detections:
@@ -50,38 +50,43 @@ class Handoff:
                     self._refuse(error)
         self._waiting.append((stamp, sorted(wanted, key=lambda each: -each.score)[:MAX_TARGETS]))
 
-    def apply(self) -> None:
-        """Use the offers whose frames have been tracked."""
+    def apply(self) -> bool:
+        """Use the offers whose frames have come, and say whether there were any."""
+        used = False
         while self._waiting:
             try:
-                moment = self._stream.history.at(self._waiting[0][0])
+                moment = self._history.at(self._waiting[0][0])
             except ValueError as error:
                 self._waiting.popleft()
                 self._refuse(error)
                 continue
             if moment is None:
-                return
+                break
             self._apply(moment, self._waiting.popleft()[1])
+            used = True
+        return used
 
     def _apply(self, moment: Moment, detections: list[Detection]) -> None:
-        stream = self._stream
         # A dropped frame has no boxes of its own.
-        then = next((each.boxes for each in stream.history.after(moment.number - 1) if each.boxes), {})
-        owners = _pair(detections, stream.targets.values(), then)
-        for target in list(stream.targets.values()):
+        then = next((each.boxes for each in self._history.after(moment.number - 1) if each.boxes), {})
+        owners = _pair(detections, self._targets.active.values(), then)
+        for target in list(self._targets.active.values()):
             if target.missed_detections is not None:
                 target.missed_detections = 0 if target in owners.values() else target.missed_detections + 1
                 if target.missed_detections >= _MISSES_TO_RETIRE:
-                    stream.remove(target.id)
-                    stream.notices.append(f"{named(target.id)} was removed: the detector no longer sees it")
+                    self._targets.remove(target.id)
+                    self._targets.notices.append(
+                        f"{named(target.id)} was removed: the detector no longer sees it"
+                    )
         for index, detection in enumerate(detections):
             try:
                 if owner := owners.get(index):
                     self._correct(owner, then.get(owner.id), detection, moment)
                 else:
-                    id = detection.id or next(id for id in self._ids if id not in stream.targets)
-                    stream.start(id, detection.box, moment.stamp, detection.class_id)
-                    stream.targets[id].missed_detections = 0
+                    id = detection.id or next(id for id in self._ids if id not in self._targets)
+                    self._targets.start_on(
+                        moment, id, detection.box, detection.class_id
+                    ).missed_detections = 0
             except ValueError as error:
                 self._refuse(error)
 
@@ -91,11 +96,11 @@ class Handoff:
             return
         if tracked and tracked.iou(box) > 0.5:
             box = tracked.towards(box, _TRUST)
-        self._stream.start(target.id, box, moment.stamp, target.sighting.class_id or detection.class_id)
-        self._stream.targets[target.id].missed_detections = target.missed_detections
+        class_id = target.sighting.class_id or detection.class_id
+        self._targets.start_on(moment, target.id, box, class_id).missed_detections = target.missed_detections
 
     def _refuse(self, error: ValueError) -> None:
-        self._stream.notices.append(f"an external detection was ignored: {error}")
+        self._targets.notices.append(f"an external detection was ignored: {error}")
 
 
 def _pair(detections: list[Detection], targets: Iterable[Target], then: dict[str, Box]) -> dict[int, Target]:

@@ -3,87 +3,134 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import operator
 from collections import deque
 
 from fit_tracking.box import Box
-from fit_tracking.frames.frame import Frame
+from fit_tracking.frames.frame import EncodedFrame, Frame
 
 SECOND = 10**9
 MAX_SECONDS = 1.5
 MAX_FRAMES = 56
 MAX_BYTES = 256 << 20
+LONGEST_GAP = 1.0
+"""Seconds. A longer step between two stamps is a stall or a change of clock, and counts as this much."""
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class Moment:
-    frame: Frame
+    """One frame of the history."""
+
+    source: Frame | EncodedFrame
     stamp: int
     """In nanoseconds."""
     number: int
     """In order of arrival, whatever the stamps do."""
+    time: float
+    """Seconds on a clock that follows the stamps, but never stops or steps back."""
     size: int
+    """The bytes of the source."""
+    decoded: Frame | None = None
     boxes: dict[str, Box] = dataclasses.field(default_factory=dict)
     """Where the targets in view were, if this frame was tracked."""
 
 
 class History:
+    """One odd stamp is outvoted by its neighbours. Two in a row move time, as when a bag loops."""
+
     def __init__(self) -> None:
         self._moments: deque[Moment] = deque()
-        self._bytes = 0
-        self._numbers = itertools.count()
+        self._count = 0
+        self._period = 1 / 30
         self.latest: Moment | None = None
 
     def clear(self) -> None:
         self._moments.clear()
-        self._bytes, self.latest = 0, None
+        self.latest = None
 
-    def add(self, frame: Frame, stamp: int, size: int) -> Moment:
-        moments, last = self._moments, self.latest
-        if last:
-            last.frame.release()
-            # Time has stepped back, as when a bag loops: these stamps will be used again.
-            while stamp < last.stamp and moments and moments[-1].stamp >= stamp:
-                self._forget(-1)
-        self.latest = Moment(frame, stamp, next(self._numbers), size)
-        moments.append(self.latest)
-        self._bytes += size
-        while stamp - moments[0].stamp > MAX_SECONDS * SECOND:
-            self._forget(0)
-        while len(moments) > MAX_FRAMES or (self._bytes > MAX_BYTES and len(moments) > 1):
-            # A fast or large camera's frames are thinned, so that they still reach as far back.
-            stamps = [moment.stamp for moment in moments]
-            gaps = list(map(operator.sub, stamps[2:], stamps))
-            self._forget(1 + gaps.index(min(gaps)) if gaps and min(gaps) else 0)
+    def add(self, frame: Frame | EncodedFrame, stamp: int, size: int) -> Moment:
+        """`size` is the bytes that keeping the frame costs."""
+        self._settle_latest(stamp)
+        time = 0.0
+        if last := self.latest:
+            gap = (stamp - last.stamp) / SECOND
+            self._period = gap if 0 < gap < LONGEST_GAP else self._period
+            time = last.time + (min(gap, LONGEST_GAP) if gap > 0 else self._period)
+        self._count += 1
+        self.latest = Moment(frame, stamp, self._count, time, size)
+        self._moments.append(self.latest)
+        self._trim()
         return self.latest
+
+    def frame(self, moment: Moment) -> Frame:
+        """Its pixels, which stay decoded while there is room. A ValueError means that they are damaged."""
+        if isinstance(moment.source, Frame):
+            return moment.source
+        frame = moment.decoded
+        if frame is None:
+            frame = moment.decoded = moment.source.load()
+            self._trim(in_use=moment)
+        return frame
 
     def at(self, stamp: int) -> Moment | None:
         """The frame that a box with this stamp belongs to, or None if that is still to come."""
-        if self.latest is None or stamp == 0:
+        if self.latest is None or stamp in (0, self.latest.stamp):
             return self.latest
-        first, last = self._moments[0].stamp, self.latest.stamp
+        moments = list(self._moments)
+        if len(moments) > 1 and self.latest.stamp < moments[-2].stamp:
+            # Time has just stepped back, and only the next frame will tell whether that lasts.
+            earlier = moments[:-1]
+            moments = earlier if earlier[0].stamp <= stamp <= earlier[-1].stamp + SECOND else moments[-1:]
+        first, last = moments[0].stamp, moments[-1].stamp
         if stamp > last + SECOND:
             raise ValueError(
                 f"stamp {seconds(stamp)} is over a second ahead of the latest frame's, {seconds(last)}: "
                 "use the image's own stamp, or zero for the latest frame"
             )
-        if stamp < first:
-            raise ValueError(
-                f"stamp {seconds(stamp)} is older than the history, which holds "
-                f"{(last - first) / SECOND:.2f} s ({len(self._moments)} frames) up to {seconds(last)}: "
-                "use a newer image's stamp, or zero"
-            )
         if stamp > last:
             return None
-        return min(reversed(self._moments), key=lambda moment: abs(moment.stamp - stamp))
+        nearest = min(reversed(moments), key=lambda moment: abs(moment.stamp - stamp))
+        if stamp < first or abs(nearest.stamp - stamp) > MAX_SECONDS * SECOND:
+            raise ValueError(
+                f"stamp {seconds(stamp)} is older than the history, which holds "
+                f"{(last - first) / SECOND:.2f} s ({len(moments)} frames) up to {seconds(last)}: "
+                "use a newer image's stamp, or zero"
+            )
+        return nearest
 
     def after(self, number: int) -> list[Moment]:
         return [moment for moment in self._moments if moment.number > number]
 
-    def _forget(self, index: int) -> None:
-        self._bytes -= self._moments[index].size
-        del self._moments[index]
+    def _settle_latest(self, next_stamp: int) -> None:
+        """Judge the latest frame's stamp, now that the next is known, and forget what it puts out of date."""
+        moments, last = self._moments, self.latest
+        if last is None or len(moments) < 2:
+            return
+        before = moments[-2].stamp
+        if before <= next_stamp and not before <= last.stamp <= next_stamp:
+            last.stamp = (before + next_stamp) // 2
+        elif last.stamp < before:
+            self._moments = moments = deque(
+                each for each in moments if each.stamp < last.stamp or each is last
+            )
+        while last.stamp - moments[0].stamp >= MAX_SECONDS * SECOND:
+            moments.popleft()
+
+    def _trim(self, in_use: Moment | None = None) -> None:
+        moments = self._moments
+        excess = sum(each.size + (each.decoded.nbytes if each.decoded else 0) for each in moments) - MAX_BYTES
+        for each in moments:
+            if excess <= 0:
+                break
+            if each.decoded and each not in (in_use, self.latest):
+                excess, each.decoded = excess - each.decoded.nbytes, None
+        while len(moments) > MAX_FRAMES or (excess > 0 and len(moments) > 1 and not in_use):
+            # A fast or large camera's frames are thinned, so that they still reach as far back.
+            stamps = [moment.stamp for moment in moments]
+            gaps = list(map(operator.sub, stamps[2:-1], stamps))
+            index = 1 + gaps.index(min(gaps)) if gaps and min(gaps) else 0
+            excess -= moments[index].size
+            del moments[index]
 
 
 def seconds(stamp: int) -> str:

@@ -1,4 +1,4 @@
-"""What users choose for a stream of frames."""
+"""What users choose for a pipeline."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclasses.dataclass(frozen=True)
-class StreamOptions(Options):
+class PipelineOptions(Options):
     theta: float = option(
         1.0, "0 is exhaustive; up to 1 gives the same boxes; above 1 trades accuracy for time"
     )
@@ -30,7 +30,7 @@ class TrackerChoice(Options):
     preset: str = option("default", "paper is the published method, with nothing added", choices=PRESETS)
 
 
-class Recipe(NamedTuple):
+class TrackerSpec(NamedTuple):
     """How to make each target's tracker."""
 
     tracker: str = "fit_spot"

@@ -1,4 +1,4 @@
-"""One target of a stream."""
+"""One target of a pipeline."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import copy
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fit_tracking.box import Box
+from fit_tracking.frames.frame import Frame
+from fit_tracking.targets.depth import Point
 from fit_tracking.targets.history import Moment
 from fit_tracking.tracking.result import Result
 
@@ -18,40 +20,42 @@ class Sighting(NamedTuple):
     id: str
     class_id: str
     result: Result
+    position: Point | None = None
 
 
 class Target:
-    def __init__(self, id: str, class_id: str, prototype: Tracker[Any], moment: Moment, box: Box) -> None:
+    def __init__(
+        self, id: str, class_id: str, prototype: Tracker[Any], frame: Frame, moment: Moment, box: Box
+    ) -> None:
         self.id, self._class_id = id, class_id
         self.lost_seconds, self.hurried_frames = 0.0, 0
         self.companions: set[str] = set()
         """Targets that this one overlapped from the start, such as a face and its person."""
         self.missed_detections: int | None = None
         """Messages in a row without this target, if a detector started it."""
-        self._start(prototype, moment, box)
+        self._start(prototype, frame, moment, box)
         self.result = Result(box, True, 1.0, 0.0)
 
     @property
     def sighting(self) -> Sighting:
         return Sighting(self.id, self._class_id or self.tracker.class_id, self.result)
 
-    def advance(self, moment: Moment, theta: float, hurried: bool = False) -> None:
+    def advance(self, frame: Frame, moment: Moment, theta: float, hurried: bool = False) -> None:
         self.tracker.hurried, self.hurried_frames = hurried, self.hurried_frames + 1 if hurried else 0
         if self.tracker.theta != theta:
             self.tracker.theta = theta
-        self.result, self.number = self.tracker.update(moment.frame), moment.number
+        self.result, self.number = self.tracker.update(frame), moment.number
         if self.result.found:
             moment.boxes[self.id] = self.result.box
 
-    def change_tracker(self, prototype: Tracker[Any], moment: Moment) -> None:
+    def change_tracker(self, prototype: Tracker[Any], frame: Frame, moment: Moment) -> None:
         """Only while plainly in view: a new tracker would learn whatever is in the box."""
         if self.result.score > 0.5:
             with contextlib.suppress(ValueError):  # Too little is in the image; a later frame will do.
-                self._start(prototype, moment, self.result.box)
+                self._start(prototype, frame, moment, self.result.box)
 
-    def _start(self, prototype: Tracker[Any], moment: Moment, box: Box) -> None:
+    def _start(self, prototype: Tracker[Any], frame: Frame, moment: Moment, box: Box) -> None:
         tracker = copy.copy(prototype)
-        moment.frame.load()
-        tracker.init(moment.frame, box)
+        tracker.init(frame, box)
         self.tracker, self.prototype, self.number = tracker, prototype, moment.number
         moment.boxes[self.id] = box

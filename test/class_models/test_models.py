@@ -19,8 +19,8 @@ from fit_tracking.frames.frame import Frame
 from fit_tracking.offline.cli import main
 from fit_tracking.offline.scene import Scene
 from fit_tracking.search.fit import Rule
-from fit_tracking.targets.settings import Recipe, StreamOptions
-from fit_tracking.targets.stream import Stream
+from fit_tracking.targets.pipeline import Pipeline
+from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
 
 WEIGHTS = (np.arange(3 * 4 * 32).reshape(3, 4, 32) % 17 - 8).astype(np.float32) / 100
 SMALL = Model("kite", 8, 1, 0.25, (Root(WEIGHTS, -1.5), Root(mirror(WEIGHTS), -1.25)))
@@ -208,13 +208,14 @@ def test_training_names_the_labels_that_there_are(balloons, capsys):
 
 
 def test_auto_detect_takes_up_the_class_and_nothing_else(balloons, scene, clip):
-    stream = Stream(Recipe("fit_mbt_car", options=(("model", balloons),)), StreamOptions(auto_detect=True))
+    pipeline = Pipeline(
+        TrackerSpec("fit_mbt_car", options=(("model", balloons),)), PipelineOptions(auto_detect=True)
+    )
     seen = []
     for image in [scene.background] * 5 + [image for image, _ in clip[:10]]:
-        stream.add(Frame(image), 0)
-        seen.append(stream.track())
+        seen.append(pipeline.process(Frame(image), 0).sightings)
     assert seen[:7] == [[]] * 7
-    ((id, class_id, result),) = seen[-1]
+    ((id, class_id, result, *_),) = seen[-1]
     assert (id, class_id) == ("", "balloon")
     assert result.box.iou(clip[9][1]) > 0.6
 
@@ -228,14 +229,13 @@ def test_the_class_model_tracks_and_tightens_a_loose_box(balloons, clip, preset,
 
 def test_auto_detect_needs_a_class_model():
     with pytest.raises(ValueError, match="auto_detect does not apply to fit_spot"):
-        Stream(options=StreamOptions(auto_detect=True))
+        Pipeline(options=PipelineOptions(auto_detect=True))
 
 
-def test_a_stream_keeps_its_model_when_the_file_is_spoiled(tmp_path, clip):
+def test_a_pipeline_keeps_its_model_when_the_file_is_spoiled(tmp_path, clip):
     SMALL.save(path := tmp_path / "kite.npz")
-    stream = Stream(Recipe("fit_mbt_car", options=(("model", path),)))
+    pipeline = Pipeline(TrackerSpec("fit_mbt_car", options=(("model", path),)))
     path.write_text("spoiled")
-    stream.configure(stream.recipe, StreamOptions(theta=5))
-    stream.start("", clip[0][1])
-    stream.add(Frame(clip[0][0]), 0)
-    assert stream.track()[0].class_id == "kite"
+    pipeline.configure(pipeline.spec, PipelineOptions(theta=5))
+    pipeline.start("", clip[0][1])
+    assert pipeline.process(Frame(clip[0][0]), 0).sightings[0].class_id == "kite"

@@ -157,7 +157,6 @@ def test_any_compressed_message_is_read_or_refused(suffix, length, at, damage):
     message.data = (message.data[:at] + damage + message.data[at + len(damage) :])[:length]
     try:
         frame = MessageReader().read(message)
-        frame.load()
     except ValueError as error:
         assert "image" in str(error)
     else:

@@ -63,7 +63,7 @@ def test_vision_msgs_is_upstreams():
 
 def test_the_demo(tmp_path):
     demo = subprocess.run(
-        [sys.executable, "-m", "fit_tracking.ros.demo"], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-m", "fit_tracking.ros.tools.demo"], cwd=tmp_path, capture_output=True, text=True
     )
     assert demo.returncode == 0, demo.stderr
     assert "| 10 " in demo.stdout

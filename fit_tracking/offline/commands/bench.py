@@ -67,6 +67,6 @@ def run(args: argparse.Namespace) -> None:
     if "command" in args.through:
         time_command(contenders, args.video, args.box and ",".join(map(str, args.box)))
     if "node" in args.through:
-        command = sys.executable, "-m", "fit_tracking.ros.bench", str(args.weights or ""), *trackers
+        command = sys.executable, "-m", "fit_tracking.ros.tools.bench", str(args.weights or ""), *trackers
         if subprocess.run(command).returncode:
             raise ChildProcessError("the node could not be timed")

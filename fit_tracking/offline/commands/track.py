@@ -12,8 +12,8 @@ from fit_tracking.offline.selection import choose_box
 from fit_tracking.offline.sources import open_source
 from fit_tracking.offline.writers import SUFFIXES, open_writer
 from fit_tracking.targets.history import SECOND
-from fit_tracking.targets.settings import Recipe, StreamOptions
-from fit_tracking.targets.stream import Stream
+from fit_tracking.targets.pipeline import Pipeline
+from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
 
 _DETECTED_TARGET_TIMEOUT = 3.0
 
@@ -48,18 +48,18 @@ def run(args: argparse.Namespace) -> None:
     source = open_source(args.source, args.topic, args.start)
     if (first := next(source.frames, None)) is None:
         raise ValueError(f"{args.source} has no frame {args.start}")
-    recipe = Recipe(args.tracker, args.preset, tuple(args.option))
-    detects = not (args.box or args.select) and bool(recipe.create().class_id)
+    spec = TrackerSpec(args.tracker, args.preset, tuple(args.option))
+    detects = not (args.box or args.select) and bool(spec.create().class_id)
     boxes = args.box or ([] if detects else [choose_box(first[1].bgr)])
     for box in boxes:
         box.require_in_view(first[1].width, first[1].height)
     timeout = _DETECTED_TARGET_TIMEOUT if detects else 0
-    stream = Stream(recipe, StreamOptions(theta=args.theta, auto_detect=detects, lost_timeout=timeout))
+    pipeline = Pipeline(spec, PipelineOptions(theta=args.theta, auto_detect=detects, lost_timeout=timeout))
     for number, box in enumerate(boxes, 1):
-        stream.start(str(number), box)
+        pipeline.start(str(number), box)
     frames = itertools.islice(itertools.chain([first], source.frames), args.frames)
     with open_writer(args.output, source.fps) as writer:
         total = args.frames or (source.length and source.length - args.start)
         for index, frame in progress(frames, total=total, unit="frame") if args.output else frames:
-            stream.add(frame, round(index * SECOND / source.fps))
-            writer.write(index, frame, stream.track(), args.theta)
+            report = pipeline.process(frame, round(index * SECOND / source.fps))
+            writer.write(index, frame, report.sightings, args.theta)

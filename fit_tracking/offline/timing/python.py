@@ -1,4 +1,4 @@
-"""Trackers timed through the Python interface, or through a stream where there are several targets."""
+"""Trackers timed through the Python interface, or through a pipeline where there are several targets."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from fit_tracking.offline.progress import progress
 from fit_tracking.offline.scoring.contenders import Contender, yardstick
 from fit_tracking.offline.tables import print_table
 from fit_tracking.offline.timing.cases import SWEEP
-from fit_tracking.targets.settings import Recipe, StreamOptions
-from fit_tracking.targets.stream import Stream
+from fit_tracking.targets.pipeline import Pipeline
+from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
 
 _REPEATS = 3
 
@@ -65,15 +65,14 @@ def _time(contender: Contender, images: list[Pixels], boxes: list[Box], repeats:
 
 class _Several:
     def __init__(self, contender: Contender, others: Iterable[Box]) -> None:
-        recipe = Recipe(contender.tracker, contender.preset, contender.options)
-        self._stream, self._reader = Stream(recipe, StreamOptions(theta=contender.theta)), ArrayReader()
+        spec = TrackerSpec(contender.tracker, contender.preset, contender.options)
+        self._pipeline, self._reader = Pipeline(spec, PipelineOptions(theta=contender.theta)), ArrayReader()
         self._others = list(others)
 
     def init(self, image: Pixels, box: Box) -> None:
         for number, each in enumerate([box, *self._others]):
-            self._stream.start(str(number), each)
+            self._pipeline.start(str(number), each)
         self.update(image)
 
     def update(self, image: Pixels) -> None:
-        self._stream.add(self._reader.read(image), 0)
-        self._stream.track()
+        self._pipeline.process(self._reader.read(image), 0)

@@ -15,7 +15,7 @@ _SAME_OBJECT = 0.4
 _LEAST_SCORE = -0.25
 
 
-class Scout:
+class AutoDetector:
     def __init__(self, tracker: Tracker[Any]) -> None:
         self._tracker = tracker
         self._runs: list[tuple[Box, list[float]]] = []

@@ -1,6 +1,6 @@
 """What the node is timed against: a plain rclpy node that answers each image, with a peer inside or nothing.
 
-Run as `python -m fit_tracking.ros.bare_node NAMESPACE [PEER WEIGHTS X Y W H]`.
+Run as `python -m fit_tracking.ros.tools.bare_node NAMESPACE [PEER WEIGHTS X Y W H]`.
 """
 
 from __future__ import annotations

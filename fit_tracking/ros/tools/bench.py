@@ -1,4 +1,4 @@
-"""The node's share of `fit-tracking bench`: `python -m fit_tracking.ros.bench WEIGHTS TRACKER...`."""
+"""The node's share of `fit-tracking bench`: `python -m fit_tracking.ros.tools.bench WEIGHTS TRACKER...`."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def _time(name: str, weights: str, images: list[Pixels], boxes: list[Box], rate:
     namespace, began = f"/bench_{os.getpid()}_{time.monotonic_ns()}", time.monotonic()
     ours = name not in ("bare node", *PEERS)
     peer = (name, weights, *map(str, boxes[0])) if name in PEERS else ()
-    bare = sys.executable, "-m", "fit_tracking.ros.bare_node", namespace, *peer
+    bare = sys.executable, "-m", "fit_tracking.ros.tools.bare_node", namespace, *peer
     with (
         TrackerProcess(namespace, tracker=name) if ours else subprocess.Popen(bare) as process,
         Probe(namespace) as probe,

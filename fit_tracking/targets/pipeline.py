@@ -1,0 +1,149 @@
+"""One camera's way from frames to targets, for the node, the command line and the benchmarks alike."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fit_tracking.frames.frame import EncodedFrame, Frame
+from fit_tracking.targets.auto_detect import AutoDetector
+from fit_tracking.targets.depth import DepthSource
+from fit_tracking.targets.handoff import Detection, Handoff
+from fit_tracking.targets.history import LONGEST_GAP, MAX_BYTES, History, Moment
+from fit_tracking.targets.scheduler import Scheduler
+from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
+from fit_tracking.targets.target import Sighting, Target
+from fit_tracking.targets.target_set import TargetSet, named
+
+
+class Report(NamedTuple):
+    """What one frame showed."""
+
+    sightings: list[Sighting]
+    """Every target, lost ones too, but for those that are still catching up."""
+    theta: float
+    tracking_ms: float
+    depth_problem: str
+    """Why the depth that was given yields no positions."""
+
+
+class Pipeline:
+    """Call `process` for each frame. Stamps are in nanoseconds. It is for one thread at a time."""
+
+    def __init__(self, spec: TrackerSpec | None = None, options: PipelineOptions | None = None) -> None:
+        self.spec, self.options = spec or TrackerSpec(), options or PipelineOptions()
+        self.history, self.depth = History(), DepthSource()
+        self.targets = TargetSet(self.history, self.spec.create())
+        self.scheduler = Scheduler(self.history)
+        self._handoff = Handoff(self.targets, self.history)
+        self._auto_detector: AutoDetector | None = None
+        self._processed: Moment | None = None
+        self._processed_at = 0.0
+        self.configure(self.spec, self.options)
+
+    @property
+    def theta(self) -> float:
+        """The working θ, which the budget may have raised."""
+        return self.scheduler.budget.theta(self.options.theta)
+
+    def process(
+        self, frame: Frame | EncodedFrame, stamp: int, size: int = MAX_BYTES, frame_id: str = ""
+    ) -> Report:
+        """Track every target on a new frame. A ValueError means that it is damaged, and harms no target.
+
+        `size` is the bytes that keeping the frame for late boxes costs; without it, only the latest is kept.
+        """
+        moment = self._add(frame, stamp, size)
+        pixels = self.history.frame(moment) if self.targets.active or self._auto_detector else None
+        started = time.perf_counter()
+        self._catch_up()
+        targets = self._track(pixels, moment) if pixels else []
+        self._processed, self._processed_at = moment, time.monotonic()
+        tracking_ms = 1000 * (time.perf_counter() - started)
+        self.scheduler.budget.record(tracking_ms, self.options.budget_ms)
+        sightings, problem = self._locate([each.sighting for each in targets], moment, frame_id)
+        self._use_detections()
+        return Report(sightings, self.theta, tracking_ms, problem)
+
+    def drop(self, frame: Frame | EncodedFrame, stamp: int, size: int) -> None:
+        """Keep a frame that there is no time to track, since a box may yet be drawn on it."""
+        self._add(frame, stamp, size)
+
+    def start(self, id: str, box: Iterable[float], stamp: int = 0, class_id: str = "") -> str:
+        """Start or replace a target, and say on which frame. A ValueError changes nothing."""
+        answer = self.targets.start(id, box, stamp, class_id)
+        self._catch_up()
+        return answer
+
+    def add_detections(self, detections: Iterable[Detection], stamp: int) -> None:
+        """Take all that a detector saw on the frame with this stamp."""
+        self._handoff.offer(stamp, detections, self.options)
+        self._use_detections()
+
+    def configure(self, spec: TrackerSpec, options: PipelineOptions) -> None:
+        """Targets change to a new tracker as they are next seen. A ValueError changes nothing."""
+        tracker = self.targets.prototype if spec == self.spec else spec.create()
+        if options.auto_detect and not tracker.class_id:
+            raise ValueError(f"auto_detect does not apply to {spec.tracker}: it needs a FIT-MBT tracker")
+        tracker.compile()
+        self._auto_detector = AutoDetector(copy.copy(tracker)) if options.auto_detect else None
+        self.spec, self.targets.prototype, self.options = spec, tracker, options
+
+    def _add(self, frame: Frame | EncodedFrame, stamp: int, size: int) -> Moment:
+        last = self.history.latest.source if self.history.latest else frame
+        if (last.width, last.height) != (frame.width, frame.height):
+            self.targets.notices.append(
+                f"the image size changed from {last.width}x{last.height} "
+                f"to {frame.width}x{frame.height}; targets are rescaled"
+            )
+        moment = self.history.add(frame, stamp, size)
+        self.targets.start_waiting(moment)
+        return moment
+
+    def _track(self, frame: Frame, moment: Moment) -> list[Target]:
+        if self._auto_detector and not self.targets and (box := self._auto_detector.watch(frame)):
+            with contextlib.suppress(ValueError):  # Too small to track.
+                self.targets.start_on(moment, "", box)
+        last = self._processed
+        targets = [each for each in self.targets.active.values() if not last or each.number >= last.number]
+        self.scheduler.advance(targets, frame, moment, self.options)
+        elapsed = self._seconds_since(last, moment) if last else 0.0
+        for target in targets:
+            if target.prototype is not self.targets.prototype:
+                target.change_tracker(self.targets.prototype, frame, moment)
+            target.lost_seconds = 0.0 if target.result.found else target.lost_seconds + elapsed
+            if 0 < (timeout := self.options.lost_timeout) < target.lost_seconds:
+                self.targets.remove(target.id)
+                self.targets.notices.append(f"{named(target.id)} was removed: lost for {timeout:g} s")
+        return targets
+
+    def _seconds_since(self, last: Moment, moment: Moment) -> float:
+        """By the stamps or, for a camera that does not stamp its frames, by the clock."""
+        unstamped = moment.stamp == last.stamp
+        return min(
+            time.monotonic() - self._processed_at if unstamped else moment.time - last.time, LONGEST_GAP
+        )
+
+    def _locate(self, sightings: list[Sighting], moment: Moment, frame_id: str) -> tuple[list[Sighting], str]:
+        if not (self.depth.in_use and any(each.result.found for each in sightings)):
+            return sightings, ""
+        frame = moment.source
+        try:
+            view = self.depth.view(moment.stamp, frame_id, frame.width, frame.height, time.monotonic())
+        except ValueError as error:
+            return sightings, str(error)
+        return [
+            each._replace(position=view.locate(each.result.box)) if each.result.found else each
+            for each in sightings
+        ], ""
+
+    def _use_detections(self) -> None:
+        if self._handoff.apply():
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        if self._processed:
+            self.scheduler.catch_up(self.targets.active.values(), self._processed.number, self.theta)

@@ -1,0 +1,30 @@
+"""A failure here means that this rclpy has changed a private part that ros/rclpy_private.py relies on."""
+
+import os
+import time
+
+from rclpy.qos import QoSProfile
+from std_msgs.msg import String
+
+from fit_tracking.ros.rclpy_private import WaitSet, create_polled_subscription, take
+from fit_tracking.ros.testing import PATIENCE, Probe
+
+
+def test_a_polled_subscription_is_left_to_its_owner(namespace):
+    with Probe(namespace) as probe:
+        subscription = create_polled_subscription(probe.node, String, "words", QoSProfile(depth=5))
+        publisher, wait_set = probe.publisher("words", String), WaitSet(probe.node.context, 1)
+        wait_set.wait([subscription], 0.01)
+        assert take(subscription) is None
+        began = time.time_ns()
+        for word in "ab":
+            publisher.publish(String(data=word))
+        probe.spin_until(time.monotonic() + 0.2)
+        received = []
+        for _ in "ab":
+            wait_set.wait([subscription], PATIENCE)
+            received.append(take(subscription))
+    assert [each.message.data for each in received] == ["a", "b"]
+    assert all(began <= each.sent_ns <= time.time_ns() for each in received)
+    numbers = [None, None] if os.environ.get("ROS_DISTRO") == "humble" else [1, 2]
+    assert [each.sequence for each in received] == numbers

@@ -1,0 +1,409 @@
+import collections
+import math
+import weakref
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from fit_tracking import Box
+from fit_tracking.frames.frame import EncodedFrame, Frame
+from fit_tracking.offline.scene import Scene
+from fit_tracking.offline.timing.cases import Case
+from fit_tracking.targets.budget import Budget
+from fit_tracking.targets.depth import DepthSource
+from fit_tracking.targets.handoff import Detection
+from fit_tracking.targets.history import MAX_BYTES, MAX_FRAMES, SECOND, History
+from fit_tracking.targets.pipeline import Pipeline
+from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
+from fit_tracking.targets.target_set import MAX_TARGETS
+
+
+def stamp(index):
+    return 100 * SECOND + index * SECOND // 30
+
+
+def show(pipeline, image, index, dropped=False):
+    if dropped:
+        return pipeline.drop(Frame(image), stamp(index), image.nbytes)
+    report = pipeline.process(Frame(image), stamp(index), image.nbytes)
+    return {each.id: each.result for each in report.sightings}
+
+
+def play(pipeline, clip, indices):
+    return [show(pipeline, clip[index][0], index) for index in indices][-1]
+
+
+def follows(pipeline, clip, indices, id=""):
+    """Whether the target is on its label at the end, which lies well away from the start."""
+    assert clip[indices[0]][1].iou(clip[indices[-1]][1]) < 0.6
+    result = play(pipeline, clip, indices)[id]
+    return result.found and result.box.iou(clip[indices[-1]][1]) > 0.7
+
+
+def test_ids_are_replaced_and_removed(clip):
+    pipeline, elsewhere = Pipeline(), Box(400, 300, 50, 50)
+    play(pipeline, clip, [0])
+    for id, box in (
+        ("", elsewhere),
+        ("", clip[0][1]),
+        ("a", clip[0][1]),
+        ("b", clip[0][1]),
+        ("a", elsewhere),
+    ):
+        pipeline.start(id, box)
+    results = play(pipeline, clip, range(1, 20))
+    assert [results[id].box.iou(box) > 0.8 for id, box in (("", clip[19][1]), ("a", elsewhere))] == [
+        True,
+        True,
+    ]
+    pipeline.targets.remove("a")
+    with pytest.raises(ValueError, match="cannot remove target 'a': the targets are '', 'b'"):
+        pipeline.targets.remove("a")
+    results = play(pipeline, clip, [20])
+    assert results.keys() == {"", "b"}
+    assert results["b"].box.iou(clip[20][1]) > 0.8
+
+
+def test_limits_are_refused(clip):
+    pipeline = Pipeline()
+    for number in range(MAX_TARGETS):
+        pipeline.start(str(number), clip[0][1])
+    pipeline.start("0", clip[0][1])
+    with pytest.raises(ValueError, match="already 64 targets"):
+        pipeline.start("more", clip[0][1])
+    with pytest.raises(ValueError, match="id has 257 characters"):
+        pipeline.start("x" * 257, clip[0][1])
+
+
+def test_a_box_before_the_first_frame_waits_for_its_stamp(clip):
+    pipeline = Pipeline()
+    assert "will start on the first frame at or after 100.1" in pipeline.start("", clip[3][1], stamp(3))
+    pipeline.start("outside", (700, 0, 20, 20))
+    assert play(pipeline, clip, range(3)) == {}
+    assert "target 'outside' did not start: box (700, 0, 20, 20) is outside" in pipeline.targets.notices[0]
+    assert play(pipeline, clip, [3])[""].box == clip[3][1]
+    assert follows(pipeline, clip, range(4, 20))
+
+
+@pytest.mark.parametrize("offset", [0, SECOND // 100, -SECOND // 100])
+def test_a_late_box_gives_the_same_results_as_a_punctual_one(clip, offset):
+    punctual, late = Pipeline(), Pipeline()
+    punctual.start("", clip[12][1], stamp(12))
+    expected = play(punctual, clip, range(59))
+    for index in range(56):
+        show(late, clip[index][0], index, dropped=index == 12)
+    late.start("", clip[12][1], stamp(12) + offset)
+    assert play(late, clip, range(56, 59)) == expected
+    assert expected[""].box.iou(clip[58][1]) > 0.7
+
+
+def test_stamps_outside_the_history_are_refused(clip):
+    pipeline = Pipeline()
+    play(pipeline, clip, range(10))
+    with pytest.raises(ValueError, match=r"older than the history, which holds 0\.30 s \(10 frames\)"):
+        pipeline.start("", clip[0][1], stamp(-1))
+    with pytest.raises(ValueError, match=r"3700\.000 is over a second ahead .* 100\.300: .* zero"):
+        pipeline.start("", clip[0][1], 3700 * SECOND)
+    pipeline.start("", clip[12][1], stamp(12) - 1)
+    assert play(pipeline, clip, [10, 11]) == {}
+    assert play(pipeline, clip, [12])[""].box == clip[12][1]
+    assert follows(pipeline, clip, range(13, 30))
+
+
+def test_a_looping_bag_uses_the_new_pass(clip):
+    pipeline = Pipeline()
+    play(pipeline, clip, range(30))
+    for index in range(20):
+        show(pipeline, clip[index + 30][0], index)
+    pipeline.start("", clip[35][1], stamp(5))
+    assert show(pipeline, clip[50][0], 20)[""].box.iou(clip[50][1]) > 0.7
+
+
+@pytest.mark.parametrize("odd", [0, stamp(0), stamp(60), stamp(10**5)], ids=["zero", "early", "ahead", "far"])
+@pytest.mark.parametrize("frames_after", [0, 1, 5])
+def test_one_odd_stamp_does_not_move_a_late_box(clip, odd, frames_after):
+    pipeline = Pipeline()
+    play(pipeline, clip, range(30))
+    pipeline.process(Frame(clip[30][0]), odd, 1)
+    for index in range(31, 31 + frames_after):
+        show(pipeline, clip[index][0], index)
+    assert pipeline.start("", clip[15][1], stamp(15)).endswith("stamped 100.500")
+    last = 31 + frames_after
+    assert play(pipeline, clip, [last])[""].box.iou(clip[last][1]) > 0.7
+
+
+def test_a_long_bags_old_pass_is_forgotten(clip):
+    pipeline, image = Pipeline(), clip[0][0]
+    for index in [*range(250, 300), 0]:
+        show(pipeline, image, index)
+    assert pipeline.start("", clip[0][1], stamp(0)).endswith("started on the frame stamped 100.000")
+    assert "will start" in pipeline.start("", clip[0][1], stamp(2))
+    show(pipeline, image, 1)
+    with pytest.raises(ValueError, match="over a second ahead"):
+        pipeline.start("", clip[0][1], stamp(290))
+
+
+class Encoded:
+    """Frames of `nbytes` when decoded, which count their decodings and know which are still in memory."""
+
+    def __init__(self, nbytes):
+        self.nbytes, self.decodings, self.alive = nbytes, collections.Counter(), weakref.WeakSet()
+
+    def frame(self, image, index):
+        def load():
+            frame = Frame(image)
+            frame.nbytes = self.nbytes
+            self.decodings[index] += 1
+            self.alive.add(frame)
+            return frame
+
+        return EncodedFrame(640, 480, load)
+
+
+def test_late_boxes_decode_each_frame_once(clip):
+    pipeline, encoded = Pipeline(), Encoded(1920 * 1080 * 3)
+    for index in range(30):
+        pipeline.process(encoded.frame(clip[index][0], index), stamp(index), 200_000)
+    assert not encoded.decodings
+    for number in range(20):
+        pipeline.start(str(number), clip[5][1], stamp(5))
+    assert encoded.decodings == dict.fromkeys(range(5, 30), 1)
+    assert pipeline.targets.active["19"].result.box.iou(clip[29][1]) > 0.7
+
+
+def test_decoded_frames_count_towards_the_historys_limit(clip):
+    pipeline, encoded = Pipeline(), Encoded(3840 * 2160 * 3)
+    for index in range(46):
+        pipeline.process(encoded.frame(clip[index][0], index), stamp(index), 800_000)
+        pipeline.start("", clip[max(index - 1, 0)][1], stamp(max(index - 1, 0)))
+        assert len(encoded.alive) * encoded.nbytes <= MAX_BYTES
+    assert pipeline.start("", clip[20][1], stamp(20)).endswith("stamped 100.667")
+    assert len(encoded.alive) * encoded.nbytes <= MAX_BYTES
+    assert play(pipeline, clip, [46])[""].box.iou(clip[46][1]) > 0.7
+
+
+def test_the_history_is_limited_in_time_frames_and_bytes(clip):
+    def kept(step, size):
+        history = History()
+        for index in range(300):
+            history.add(Frame(clip[0][0]), index * step, size)
+        return len(history.after(-1))
+
+    assert (kept(SECOND // 10, 1), kept(0, 1), kept(0, MAX_BYTES // 7)) == (16, MAX_FRAMES, 7)
+    assert kept(SECOND // 200, 1) == MAX_FRAMES
+
+
+def test_a_lost_target_is_removed_after_the_timeout_of_frames(scene, clip):
+    pipeline = Pipeline(options=PipelineOptions(lost_timeout=2))
+    pipeline.start("", clip[0][1])
+    play(pipeline, clip, range(5))
+    after_a_stall = [show(pipeline, scene.background, index) for index in [5, *range(9000, 9045)]]
+    assert not after_a_stall[20][""].found
+    assert after_a_stall[-1] == {}
+    assert list(pipeline.targets.notices) == ["the default target was removed: lost for 2 s"]
+
+
+def test_a_new_tracker_takes_over_targets_in_view_but_not_lost_ones(scene, clip):
+    pipeline = Pipeline()
+    pipeline.start("", clip[0][1])
+    play(pipeline, clip, range(5))
+    pipeline.configure(TrackerSpec("fct"), pipeline.options)
+    assert play(pipeline, clip, range(5, 15))[""].box.iou(clip[14][1]) > 0.7
+    assert type(pipeline.targets.active[""].tracker).__name__ == "Fct"
+    pipeline.configure(TrackerSpec("fit_spot"), pipeline.options)
+    assert not [show(pipeline, scene.background, index) for index in range(15, 30)][-1][""].found
+    assert play(pipeline, clip, range(14, 20))[""].found
+    assert type(pipeline.targets.active[""].tracker).__name__ == "FitSpot"
+
+
+def test_many_targets_keep_their_own_boxes():
+    images, boxes = Case(target=32, targets=9).render(60)
+    tile = Scene(640 // 3, 480 // 3, 32)
+    first, last = tile.box(0), tile.box(59)
+    assert first.iou(last) < 0.3
+    pipeline = Pipeline()
+    for number, box in enumerate(boxes):
+        pipeline.start(str(number), box)
+    results = [show(pipeline, image, index) for index, image in enumerate(images)][-1]
+    for number, box in enumerate(boxes):
+        assert results[str(number)].box.iou(last.moved(box.x - first.x, box.y - first.y)) > 0.7
+    assert all(result.found for result in results.values())
+
+
+@pytest.mark.parametrize("seeds", [(1, 2), (1, 1)], ids=["different", "identical"])
+def test_two_targets_that_cross_keep_their_ids(scene, seeds):
+    sprites = [
+        cv2.resize(np.random.default_rng(seed).integers(0, 256, (6, 5, 3), np.uint8), (50, 60))
+        for seed in seeds
+    ]
+    pipeline = Pipeline()
+    for index in range(70):
+        image, places = scene.background.copy(), [(150 + 4 * index, 200), (430 - 4 * index, 206)]
+        for id, sprite, (x, y) in zip("ab", sprites, places, strict=True):
+            image[y : y + 60, x : x + 50] = sprite
+            if index == 0:
+                pipeline.start(id, (x, y, 50, 60))
+        results = show(pipeline, image, index)
+    for id, place in zip("ab", places, strict=True):
+        assert results[id].found
+        assert results[id].box.iou(Box(*place, 50, 60)) > 0.7
+
+
+def test_the_budget_raises_theta_and_gives_it_back():
+    budget = Budget()
+
+    def run(cost, frames):
+        for _ in range(frames):
+            spent = cost * (0.3 + 0.7 / (1 + 1.5 * math.log(budget.theta(1.0))))
+            budget.record(spent, 2.0)
+        return spent
+
+    assert run(4.0, 30) <= 2.0
+    assert budget.theta(1.0) > 3
+    assert not budget.unmet
+    run(20.0, 30)
+    assert budget.unmet
+    run(1.0, 90)
+    assert (budget.theta(1.0), budget.theta(0.0), budget.unmet) == (1.0, 0.0, False)
+
+
+def test_a_slow_detector_starts_corrects_and_retires_targets():
+    scene, pipeline = (
+        Scene(trunk=0),
+        Pipeline(options=PipelineOptions(detection_classes="balloon, kite", detection_min_score=0.5)),
+    )
+    results = []
+    unwanted = [
+        Detection(Box(9, 9, 50, 50), "tree"),
+        Detection(Box(9, 9, 50, 50), "kite", 0.1),
+        Detection(Box(0, 0, 0, 0), "kite"),
+    ]
+    for index in range(150):
+        results.append(show(pipeline, scene.image(index), index))
+        if index % 15 == 9:
+            seen = scene.box(index - 9).grown(1.4 if index == 9 else 1)
+            pipeline.add_detections(
+                [Detection(seen, "balloon"), *unwanted] if index < 90 else [], stamp(index - 9)
+            )
+    assert {id for each in results[10:125] for id in each} == {"1"}
+    assert results[20]["1"].box.iou(scene.box(20)) < 0.6
+    assert min(results[index]["1"].box.iou(scene.box(index)) for index in range(25, 125)) > 0.75
+    assert results[-1] == {}
+    assert "the detector no longer sees it" in pipeline.targets.notices[-1]
+
+
+def test_a_detector_never_retires_a_users_target(clip):
+    pipeline = Pipeline()
+    pipeline.start("mine", clip[0][1])
+    for index in range(20):
+        results = play(pipeline, clip, [index])
+        pipeline.add_detections([Detection(Box(400, 300, 50, 50), id="theirs")], 0)
+    assert results.keys() == {"mine", "theirs"}
+    assert results["mine"].box.iou(clip[19][1]) > 0.7
+
+
+def header(index=0, frame_id="camera"):
+    return SimpleNamespace(stamp=SimpleNamespace(sec=index, nanosec=0), frame_id=frame_id)
+
+
+def depth_source(metres, encoding="32FC1", frame_id="camera", **info):
+    values = (
+        metres.astype("<f4")
+        if encoding == "32FC1"
+        else (np.nan_to_num(metres, posinf=0) * 1000).astype("<u2")
+    )
+    height, width = values.shape
+    source, roi = DepthSource(), SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0)
+    fields = {
+        "width": width,
+        "height": height,
+        "step": values.strides[0],
+        "is_bigendian": 0,
+        "data": values.tobytes(),
+    }
+    source.add(SimpleNamespace(header=header(0, frame_id), encoding=encoding, **fields), now=0)
+    calibration = {
+        "k": [500, 0, 319.5, 0, 500, 239.5],
+        "width": 640,
+        "height": 480,
+        "binning_x": 0,
+        "binning_y": 0,
+    }
+    source.info = SimpleNamespace(roi=roi, **calibration | info)
+    return source
+
+
+@pytest.mark.parametrize("encoding", ["16UC1", "32FC1"])
+@pytest.mark.parametrize("distance", [0.6, 1.5, 4.0, 9.0])
+@pytest.mark.parametrize("hole", [0, math.nan, math.inf])
+def test_a_position_is_the_targets_despite_holes_and_background(encoding, distance, hole):
+    rng, (rows, columns) = np.random.default_rng(0), np.indices((480, 640))
+    on_target = ((columns - 420) / 28) ** 2 + ((rows - 140) / 45) ** 2 < 1  # Under half of the box.
+    metres = np.where(on_target, distance, distance * 1.5 + rows / 200) * rng.normal(1, 0.01, rows.shape)
+    metres[rng.random(rows.shape) < 0.3] = metres[130:150, 410:430] = hole
+    point = depth_source(metres, encoding).view(0, "camera", 640, 480, 0).locate(Box(380, 80, 80, 120))
+    assert math.dist(point, (0.2 * distance, -0.2 * distance, distance)) < 0.01 * distance
+
+
+def test_no_valid_depth_gives_no_position():
+    metres = np.full((480, 640), 1.5)
+    metres[100:200] = math.nan
+    view = depth_source(metres).view(0, "camera", 640, 480, 0)
+    assert view.locate(Box(50, 110, 40, 40)) is None
+    assert view.locate(Box(-20, 300, 40, 40))[2] == 1.5
+
+
+def test_binning_halves_the_intrinsics():
+    full = {"k": [1000, 0, 639, 0, 1000, 479], "width": 1280, "height": 960}
+    view = depth_source(np.full((480, 640), 2.0), binning_x=2, binning_y=2, **full).view(
+        0, "camera", 640, 480, 0
+    )
+    assert view.locate(Box(400, 220, 40, 40)) == pytest.approx((0.4, 0, 2))
+
+
+@pytest.mark.parametrize(
+    ("source", "asked", "cause"),
+    [
+        ({"frame_id": "depth"}, {}, "not aligned"),
+        ({}, {"width": 1280, "height": 720}, "not aligned"),
+        ({}, {"now": 1}, "have stopped"),
+        ({}, {"stamp": SECOND}, "1.0 s from"),
+        ({"k": [0] * 9}, {}, "not calibrated"),
+        ({"width": 1280, "height": 960}, {}, "is for 1280x960 images"),
+        ({"encoding": "rgb8"}, {}, "16UC1 or 32FC1"),
+    ],
+)
+def test_unusable_depth_gives_the_reason(source, asked, cause):
+    with pytest.raises(ValueError, match=cause):
+        depth_source(np.ones((480, 640)), **source).view(
+            **{"stamp": 0, "frame_id": "camera", "width": 640, "height": 480, "now": 0} | asked
+        )
+
+
+def test_a_fast_cameras_history_still_reaches_back_a_second(clip):
+    history = History()
+    for index in range(1000):
+        history.add(Frame(clip[0][0]), index * SECOND // 100, 1)
+    assert abs(history.at(9 * SECOND).stamp - 9 * SECOND) <= SECOND // 50
+
+
+def test_a_target_that_starts_on_a_dropped_first_frame_is_reported_at_once(clip):
+    pipeline = Pipeline()
+    pipeline.start("", clip[0][1])
+    show(pipeline, clip[0][0], 0, dropped=True)
+    assert play(pipeline, clip, [1])[""].found
+    assert follows(pipeline, clip, range(2, 20))
+
+
+def test_a_lost_target_may_be_found_where_a_removed_one_was(scene, clip):
+    pipeline = Pipeline()
+    pipeline.start("a", clip[0][1])
+    play(pipeline, clip, range(5))
+    for index in range(5, 10):
+        show(pipeline, scene.background, index)
+    pipeline.start("b", clip[4][1])
+    assert not show(pipeline, scene.background, 10)["a"].found
+    pipeline.targets.remove("b")
+    assert [show(pipeline, clip[4][0], index) for index in range(11, 16)][-1]["a"].found
