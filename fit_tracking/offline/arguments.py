@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from fit_tracking.box import Box
-from fit_tracking.tracking.options import checked_number
+from fit_tracking.options import checked_number
 from fit_tracking.tracking.registry import PRESETS, TRACKERS
 
 Value = TypeVar("Value")

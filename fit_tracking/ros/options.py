@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 
+from fit_tracking.options import Options, option
 from fit_tracking.targets.settings import PipelineOptions, TrackerChoice
-from fit_tracking.tracking.options import Options, option
 
 
 @dataclasses.dataclass(frozen=True)

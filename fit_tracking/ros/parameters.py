@@ -10,9 +10,9 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from fit_tracking.options import allowed
 from fit_tracking.ros.options import NODE_OPTIONS, NodeOptions
 from fit_tracking.targets.settings import PipelineOptions, TrackerChoice, TrackerSpec
-from fit_tracking.tracking.options import allowed
 from fit_tracking.tracking.registry import TRACKERS, tracker_class
 
 

@@ -8,7 +8,7 @@ from fit_tracking.box import Box
 from fit_tracking.frames.frame import Frame
 
 if TYPE_CHECKING:
-    from fit_tracking.tracking.base import Tracker
+    from fit_tracking.tracking.tracker import Tracker
 
 _FRAMES_RUNNING = 3
 _SAME_OBJECT = 0.4

@@ -13,6 +13,7 @@ from fit_tracking.targets.budget import Budget
 from fit_tracking.targets.history import History, Moment
 from fit_tracking.targets.settings import PipelineOptions
 from fit_tracking.targets.target import Target
+from fit_tracking.tracking.step import Allowance, Step
 
 _CATCH_UP_STEPS = 40
 """Steps on old frames that late targets may take at a time, so that new frames do not wait for long."""
@@ -26,15 +27,15 @@ class Scheduler:
     def advance(self, targets: list[Target], frame: Frame, moment: Moment, options: PipelineOptions) -> None:
         """Short of time, targets get only a local search, but never the one that waited longest."""
         started, theta, budget_ms = time.perf_counter(), self.budget.theta(options.theta), options.budget_ms
-        _introduce(targets)
+        neighbours = _neighbours(targets)
         targets = [each for each in targets if each.number < moment.number]
         lost = sum(not target.result.found for target in targets)
         for done, target in enumerate(sorted(targets, key=lambda each: -each.hurried_frames)):
             now, searching = time.perf_counter(), not target.result.found
             left_ms = budget_ms - 1000 * (now - started)
             short = bool(budget_ms and done) and self.budget.is_short(left_ms, len(targets) - done)
-            target.tracker.sweep_share = 1 / max(lost, 1)
-            target.advance(frame, moment, theta, short)
+            allowance = Allowance(hurried=short, redetection_share=1 / max(lost, 1))
+            target.advance(Step(frame, others=neighbours.get(target, ()), allowance=allowance), moment, theta)
             if not searching:
                 self.budget.record_target(1000 * (time.perf_counter() - now))
 
@@ -49,16 +50,14 @@ class Scheduler:
                     frame = self._history.frame(moment)
                 except ValueError:  # A damaged frame that nothing had read.
                     continue
-                target.advance(frame, moment, theta)
+                target.advance(Step(frame), moment, theta)
             target.number = present
 
 
-def _introduce(targets: list[Target]) -> None:
-    """Tell each tracker of the other targets that it might mistake for its own."""
+def _neighbours(targets: list[Target]) -> dict[Target, list[Box]]:
+    """For each target, the boxes of others that its tracker might mistake for it."""
     if len(targets) < 2:
-        for target in targets:
-            target.tracker.taken = ()
-        return
+        return {}
     boxes = np.array([target.result.box for target in targets])
     found = np.array([target.result.found for target in targets])
     before = boxes[:, None, :2] < boxes[:, :2] + boxes[:, 2:]
@@ -69,5 +68,4 @@ def _introduce(targets: list[Target]) -> None:
     for own, other in np.argwhere(matters).tolist():
         if targets[other].id not in targets[own].companions:
             taken[own].append(targets[other].result.box)
-    for target, others in zip(targets, taken, strict=True):
-        target.tracker.taken = others
+    return dict(zip(targets, taken, strict=True))

@@ -5,11 +5,11 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fit_tracking.tracking.options import Options, option
+from fit_tracking.options import Options, option
 from fit_tracking.tracking.registry import PRESETS, TRACKERS, create_tracker, tracker_options
 
 if TYPE_CHECKING:
-    from fit_tracking.tracking.base import Tracker
+    from fit_tracking.tracking.tracker import Tracker
 
 
 @dataclasses.dataclass(frozen=True)

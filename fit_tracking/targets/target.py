@@ -11,9 +11,10 @@ from fit_tracking.frames.frame import Frame
 from fit_tracking.targets.depth import Point
 from fit_tracking.targets.history import Moment
 from fit_tracking.tracking.result import Result
+from fit_tracking.tracking.step import Step
 
 if TYPE_CHECKING:
-    from fit_tracking.tracking.base import Tracker
+    from fit_tracking.tracking.tracker import Tracker
 
 
 class Sighting(NamedTuple):
@@ -40,11 +41,11 @@ class Target:
     def sighting(self) -> Sighting:
         return Sighting(self.id, self._class_id or self.tracker.class_id, self.result)
 
-    def advance(self, frame: Frame, moment: Moment, theta: float, hurried: bool = False) -> None:
-        self.tracker.hurried, self.hurried_frames = hurried, self.hurried_frames + 1 if hurried else 0
+    def advance(self, step: Step, moment: Moment, theta: float) -> None:
+        self.hurried_frames = self.hurried_frames + 1 if step.allowance.hurried else 0
         if self.tracker.theta != theta:
             self.tracker.theta = theta
-        self.result, self.number = self.tracker.update(frame), moment.number
+        self.result, self.number = self.tracker.step(step), moment.number
         if self.result.found:
             moment.boxes[self.id] = self.result.box
 

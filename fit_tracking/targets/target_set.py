@@ -11,7 +11,7 @@ from fit_tracking.targets.history import History, Moment, seconds
 from fit_tracking.targets.target import Target
 
 if TYPE_CHECKING:
-    from fit_tracking.tracking.base import Tracker
+    from fit_tracking.tracking.tracker import Tracker
 
 MAX_TARGETS = 64
 MAX_NAME_LENGTH = 256

@@ -1,1 +1,1 @@
-"""One file a tracker, beside what they share."""
+"""The tracker: one step a frame, made of an appearance, refiners, motion and presence."""

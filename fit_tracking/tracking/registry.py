@@ -7,19 +7,20 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fit_tracking.tracking.base import Tracker, TrackerOptions
+    from fit_tracking.tracking.tracker import Tracker, TrackerOptions
 
 TRACKERS = {
-    "fit_spot": "fit_tracking.tracking.fit_spot:FitSpot",
-    "fit_mbt_pedestrian": "fit_tracking.tracking.fit_mbt:FitMbtPedestrian",
-    "fit_mbt_car": "fit_tracking.tracking.fit_mbt:FitMbtCar",
-    "fct": "fit_tracking.tracking.fct:Fct",
-    "sfct": "fit_tracking.tracking.fct:Sfct",
+    "fit_spot": "fit_tracking.tracking.methods:FitSpot",
+    "fit_mbt_pedestrian": "fit_tracking.tracking.methods:FitMbtPedestrian",
+    "fit_mbt_car": "fit_tracking.tracking.methods:FitMbtCar",
+    "fct": "fit_tracking.tracking.methods:Fct",
+    "sfct": "fit_tracking.tracking.methods:Sfct",
 }
 PRESETS = ("default", "paper")
 
 
 def tracker_class(name: str) -> type[Tracker]:
+    """The class with this name in `TRACKERS`."""
     if name not in TRACKERS:
         raise ValueError(f"tracker must be one of {', '.join(TRACKERS)}, not {name!r}")
     found: type[Tracker] = pkgutil.resolve_name(TRACKERS[name])
@@ -34,6 +35,7 @@ def create_tracker(
 
 
 def tracker_options(name: str, preset: str, /, **options: Any) -> TrackerOptions:
+    """A preset's values, with these overrides checked and applied."""
     if preset not in PRESETS:
         raise ValueError(f"preset must be one of {', '.join(PRESETS)}, not {preset!r}")
     base = tracker_class(name).presets[preset]

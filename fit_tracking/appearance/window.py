@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fit_tracking.appearance.base import Context
 from fit_tracking.box import Box
 from fit_tracking.compiled.arrays import aligned_zeros
 from fit_tracking.features.colour import CELL, MARGIN, Colours
@@ -29,11 +30,12 @@ class Shape(NamedTuple):
 
     @property
     def terms(self) -> int:
+        """Cells in one box."""
         return self.rows * self.columns + self.coarse * (self.rows // 2) * (self.columns // 2)
 
 
 class Window:
-    """After `look`, `boxes` holds the box that was given in the middle of its neighbours, a cell apart."""
+    """After `sample`, `boxes` holds the box that was given in the middle of its neighbours, a cell apart."""
 
     def __init__(self, shape: Shape, radius: int) -> None:
         self.shape, self.radius, self.side = shape, radius, 2 * radius + 1
@@ -53,9 +55,14 @@ class Window:
             self._coarse_patch = Patch(*((side // 2 + 3) * _COARSE + 2 * margin for side in (rows, columns)))
             self._coarse_hog = Hog(self._coarse_patch, _COARSE, margin)
         self.boxes = Boxes(cells, grid[1 : 1 + self.side, 1 : 1 + self.side], layout)
+        self._key: object = None
+        self._box = Box(0, 0, 0, 0)
 
-    def look(self, frame: Frame, box: Box) -> None:
-        self._box = box
+    def sample(self, context: Context, box: Box) -> None:
+        """Compute the features around a box, unless the window holds them already."""
+        if context.key is self._key and box == self._box:
+            return
+        self._key, self._box, frame = context.key, box, context.frame
         x, y, w, h = box
         view = x + w / 2, y + h / 2, w / (CELL * self.shape.columns), h / (CELL * self.shape.rows)
         self._patch.sample(frame, *view)
@@ -63,14 +70,15 @@ class Window:
             self.colours.compute()
         self._hog.compute()
         if self.shape.coarse:
-            self._look_coarsely(frame, *view)
+            self._sample_coarsely(frame, *view)
 
     def box_at(self, row: float, column: float) -> Box:
+        """In the frame's pixels."""
         x, y, w, h = self._box
         across, down = (column - self.radius) / self.shape.columns, (row - self.radius) / self.shape.rows
         return Box(x + across * w, y + down * h, w, h)
 
-    def _look_coarsely(self, frame: Frame, cx: float, cy: float, step_x: float, step_y: float) -> None:
+    def _sample_coarsely(self, frame: Frame, cx: float, cy: float, step_x: float, step_y: float) -> None:
         """A coarse cell starts at every fine one, so it takes four grids to hold them all."""
         inner = self._coarse_hog.inner
         for down, across in itertools.product(range(2), repeat=2):

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fit_tracking.appearance.palette import familiarity, learn_colours, score_colours
+from fit_tracking.appearance.window import Shape, Window
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros
 from fit_tracking.compiled.kernel import inline, kernel
 from fit_tracking.compiled.lanes import convert, load, store, total, zeros
@@ -14,23 +16,23 @@ from fit_tracking.features.colour import COLOURS
 from fit_tracking.features.hog import DEPTH, UNIT
 from fit_tracking.search.cells import Filter, Peak
 from fit_tracking.search.fit import Rule
-from fit_tracking.tracking.palette import familiarity, learn_colours, score_colours
-from fit_tracking.tracking.window import Shape, Window
 
-_LARGEST_STEP = 1.0
-_TEMPLATE_IN_STRENGTH = 2.5
+_LARGEST_STEP = 1.0  # PA-I's C, which bounds the harm of one wrong example.
+_TEMPLATE_IN_STRENGTH = 2.5  # The correlation's weight: the filter only ranks boxes within a window.
 _NO_BASE = np.zeros((1, 1), np.float32)
 
 
-class Evidence(NamedTuple):
-    """That a box is the target."""
+class Response(NamedTuple):
+    """How strongly a model takes a box for the target."""
 
     strength: float
-    """All of it together, which is near 0 on the background."""
+    """Filter, template and colour together, which is near 0 on the background."""
     colour: float
 
 
-class Appearance:
+class SpotModel:
+    """Its methods read windows that have been sampled. A `box` is an index into a window's grid."""
+
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
         size = shape.terms * DEPTH
@@ -42,6 +44,7 @@ class Appearance:
         self._colour_score = np.zeros((1, 1), np.float32)
 
     def best(self, window: Window, prior: Floats, colour_weight: float, rule: Rule) -> Peak:
+        """The box with the highest sum of filter score, colour score and prior."""
         if colour_weight:
             self._score_colours(window, 0, 0, colour_weight, prior, window.boxes.starts)
         else:
@@ -53,15 +56,17 @@ class Appearance:
         boxes = window.boxes
         return _compare(self._weights, self._template, boxes.cells, boxes.origins, boxes.layout, box)
 
-    def evidence(self, window: Window, box: int) -> Evidence:
+    def response(self, window: Window, box: int) -> Response:
+        """All that speaks for one box."""
         score, correlation = self.compare(window, box)
         if self._shape.colour:
             row, column = divmod(box, window.side)
             self._score_colours(window, row, column, 1.0, _NO_BASE, self._colour_score)
         colour = self._colour_score.item()
-        return Evidence(score + _TEMPLATE_IN_STRENGTH * correlation + colour, colour)
+        return Response(score + _TEMPLATE_IN_STRENGTH * correlation + colour, colour)
 
     def familiarity(self, window: Window) -> float:
+        """How alike the window's colours are to the target's usual surroundings, from 0 to 1."""
         if not self._shape.colour:
             return 1.0
         return familiarity(self._palette, window.colours.bins, 2 * (self._shape.columns + window.side + 1))
@@ -81,16 +86,19 @@ class Appearance:
         )  # fmt: skip
 
     def learn_template(self, target: Window, rate: float) -> None:
+        """Blend in the middle box of `target`."""
         boxes = target.boxes
         _blend_cells(self._template, boxes.cells, boxes.origins, boxes.layout, target.middle, rate)
 
     def learn_palette(self, around: Window, row: float, column: float, rate: float) -> None:
+        """Blend in the colours of the box at (row, column), and of its surroundings."""
         rows, columns, colour, _ = self._shape
         if colour:
             width = 2 * (columns + around.side + 1)
             learn_colours(self._palette, around.colours.bins, width, row, column, rows, columns, rate)
 
-    def approach(self, other: Appearance, rate: float) -> None:
+    def approach(self, other: SpotModel, rate: float) -> None:
+        """Move this share of the way to another model."""
         _blend(self._values, other._values, rate)
         self._filter_is_stale = True
 

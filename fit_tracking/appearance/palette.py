@@ -14,12 +14,11 @@ from fit_tracking.compiled.lanes import WIDTH, load, sqrt, total, zeros
 from fit_tracking.features.colour import COLOURS
 
 _TARGET, _BACKGROUND, _LIKELIHOOD = range(3)
-_INNER_SHARE = 0.9
-_BACKGROUND_CELLS = 6
-_RIM_WEIGHT = 0.4
-_RARE = 1e-3
-# Below this, decaying shares would turn denormal, and slow.
-_NEVER_SEEN = 1e-12
+_INNER_SHARE = 0.9  # Of the box's sides that counts as target: its edge is mostly background.
+_BACKGROUND_CELLS = 6  # Around the box, that count as its surroundings.
+_RIM_WEIGHT = 0.4  # Against the inside: target colours just outside a box mean that it is misplaced.
+_RARE = 1e-3  # A colour with a smaller share of the pixels is not trusted to be the target's.
+_NEVER_SEEN = 1e-12  # Below this, decaying shares would turn denormal, and slow.
 
 
 @inline

@@ -1,0 +1,25 @@
+"""Likeness: a match's strength over the target's usual strength, so that one scale fits every target."""
+
+from __future__ import annotations
+
+WEAK = 0.47  # The likeness at which a match is as often wrong as right.
+PLAUSIBLE = 0.55  # The likeness that takes a lost target back where it was expected.
+
+_RATE = 0.05  # Each learned match's share in the usual strength.
+_FIRST_FRAME_SHARE = 0.58  # Of the first strength: a model fits the frame that it was made from best.
+_LEAST_STRENGTH = 0.05  # Bounds the divisor: a featureless target has no strength to lose.
+
+
+class UsualStrength:
+    """The running strength of a target under one model."""
+
+    def __init__(self, first_strength: float) -> None:
+        self._strength = first_strength * _FIRST_FRAME_SHARE
+
+    def likeness(self, strength: float) -> float:
+        """1 for a match of the usual strength, and 0 for one of none."""
+        return 1 + (strength - self._strength) / max(self._strength, _LEAST_STRENGTH)
+
+    def learn(self, strength: float, rate: float = _RATE) -> None:
+        """Blend in the strength of a match on the target."""
+        self._strength += rate * (strength - self._strength)

@@ -1,0 +1,1 @@
+"""Where a target will be. Nothing here reads a pixel."""

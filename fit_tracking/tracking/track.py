@@ -1,0 +1,185 @@
+"""One target from its first box on. `Track.step` is all that happens on a frame."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from fit_tracking.appearance.base import Appearance, Candidate, Context, Refiner
+from fit_tracking.box import Box
+from fit_tracking.motion.filter import STILL, Motion
+from fit_tracking.rates import FRAME_RATE
+from fit_tracking.tracking.presence import GOOD, Evidence, Presence, State, Verdict
+from fit_tracking.tracking.redetection import Redetector
+from fit_tracking.tracking.result import Result
+from fit_tracking.tracking.schedule import Pace, Schedule
+from fit_tracking.tracking.step import Step
+
+Finding = tuple[Candidate, Verdict]
+
+_ON_COURSE = (Verdict.LEARN, Verdict.ACCEPT)
+_ACCEPTED = (*_ON_COURSE, Verdict.REDETECT)
+_UNSEEN = (Verdict.COAST, Verdict.WAIT)
+_MISSED = (Verdict.DOUBT, Verdict.REJECT)
+
+
+class Parts(NamedTuple):
+    """What makes one tracker differ from another."""
+
+    appearance: Callable[[Context, Box], Appearance]
+    """Learns a target from nothing."""
+    refiners: Sequence[Refiner] = ()
+    """In the order in which they run."""
+
+
+class Track:
+    """`published` keeps to the papers, which search every frame in full."""
+
+    def __init__(self, parts: Parts, context: Context, box: Box, detect_loss: bool, published: bool) -> None:
+        self._new_appearance, self._refiners = parts
+        self._detect_loss, self._published = detect_loss, published
+        self._size = context.frame.width, context.frame.height
+        self._appearance = self._new_appearance(context, box)
+        self._motion = Motion(box, *self._size)
+        self._presence = Presence(detect_loss)
+        self._schedule = Schedule(box)
+        self._redetector = Redetector(*self._size, self._appearance.reach)
+        self._first_in_view = self._share_in_view(box)
+        self._unrefined_frames = 0.0
+        """Nominal frames since a full search was last accepted."""
+        self._first_match: tuple[Box, float] | None = self._appearance.locate(context, box)[:2]
+
+    def step(self, step: Step, pace: Pace) -> Result:
+        """Search, judge, and only then change the box and what was learned."""
+        context, was_lost = Context(step.frame, pace.rule), self._presence.state is State.LOST
+        self._begin_frame(step, was_lost)
+
+        hurried = step.allowance.hurried and not self._published
+        difficult = bool(step.others or self._presence.doubted or self._first_match)
+        local_will_do = not was_lost and self._schedule.plan(pace.effort, difficult)
+        finding = None
+        if hurried:
+            finding = self._search_hurriedly(context, step, was_lost)
+        elif local_will_do:
+            finding = self._search_locally(context, step, pace)
+        candidate, verdict = finding or self._search_fully(context, step, pace, was_lost)
+
+        state, box = self._presence.observe(verdict, step.seconds), candidate.box
+        if verdict in _ACCEPTED:
+            box = self._refine_and_learn(context, candidate, learn=verdict is Verdict.LEARN)
+        if found := state is not State.LOST:
+            self._move(box, verdict, step.seconds)
+        if verdict in _ON_COURSE and self._detect_loss and not was_lost:
+            self._redetector.survey(functools.partial(self._scan, context), self._motion.box, pace.effort)
+
+        fraction = context.summed / max(context.exhaustive, context.summed, 1)
+        return Result(self._motion.box, found, self._presence.score(candidate.likeness), fraction)
+
+    def _begin_frame(self, step: Step, lost: bool) -> None:
+        if (size := (step.frame.width, step.frame.height)) != self._size:
+            self._size, self._redetector = size, Redetector(*size, self._appearance.reach)
+            self._motion.resize(*size)
+        if step.camera_motion != STILL:
+            self._motion.shift(step.camera_motion)
+        self._unrefined_frames = 1.0 if lost else self._unrefined_frames + step.seconds * FRAME_RATE
+
+    def _search_hurriedly(self, context: Context, step: Step, lost: bool) -> Finding:
+        """Whatever a local search cannot settle waits for the next full one."""
+        if lost:
+            return Candidate(self._motion.box, 0.0), Verdict.REJECT
+        self._first_match = None
+        expected = self._motion.limited(self._motion.predict(step.seconds))
+        candidate = self._appearance.locate_nearby(context, expected) or Candidate(expected, 0.0)
+        if candidate.likeness < GOOD:
+            self._schedule.request_full()
+        return candidate, self._presence.judge_hurried(self._evidence(candidate, expected, step.others))
+
+    def _search_locally(self, context: Context, step: Step, pace: Pace) -> Finding | None:
+        expected = self._motion.box
+        candidate = self._appearance.locate_nearby(context, expected)
+        if candidate and self._evidence(candidate, expected, step.others).is_target(pace.local_bar):
+            return candidate, Verdict.FOLLOW
+        context.exhaustive = 0  # An exhaustive tracker would make only the full search that follows.
+        return None
+
+    def _search_fully(self, context: Context, step: Step, pace: Pace, lost: bool) -> Finding:
+        """Around the expected box and, if the target is not there, farther away."""
+        expected = self._motion.predict(step.seconds) if step.others and not lost else self._motion.box
+        if not lost:
+            self._schedule.record_full()
+        candidate = self._locate(context, expected)
+        if candidate[:2] == self._first_match:  # Nothing has changed, and the user's box beats any estimate.
+            return candidate._replace(box=self._motion.box), Verdict.FOLLOW
+        self._first_match = None
+        verdict = self._presence.judge(self._evidence(candidate, expected, step.others))
+        if verdict in _MISSED and (elsewhere := self._redetect(context, step, pace, lost)):
+            return elsewhere, Verdict.REDETECT
+        return candidate, verdict
+
+    def _redetect(self, context: Context, step: Step, pace: Pace, lost: bool) -> Candidate | None:
+        def scan(tile: Box) -> Candidate:
+            candidate = self._scan(context, tile)
+            return (
+                candidate
+                if self._evidence(candidate, tile, step.others).is_target()
+                else Candidate(tile, 0.0)
+            )
+
+        find = self._redetector.anywhere if lost else self._redetector.nearby
+        if box := find(scan, self._motion.box, pace.effort * step.allowance.redetection_share):
+            candidate = self._locate(context, box)
+            if self._evidence(candidate, box, step.others).is_target():
+                return candidate
+        return None
+
+    def _locate(self, context: Context, expected: Box) -> Candidate:
+        """Every full search goes through here, re-detection's too."""
+        candidate = self._appearance.locate(context, expected)
+        for refiner in self._refiners:
+            candidate = refiner.verify(context, expected, candidate)
+        if candidate.drifted:
+            self._appearance.roll_back(candidate)
+        return candidate
+
+    def _scan(self, context: Context, tile: Box) -> Candidate:
+        candidate = self._appearance.scan(context, tile)
+        for refiner in self._refiners:
+            candidate = refiner.rescore(context, candidate)
+        return candidate
+
+    def _refine_and_learn(self, context: Context, candidate: Candidate, learn: bool) -> Box:
+        """Return the target's new box."""
+        frames, self._unrefined_frames = self._unrefined_frames, 0.0
+        if candidate.recalled:
+            self._appearance.roll_back(candidate)
+        for refiner in self._refiners:
+            candidate = refiner.refine(context, self._appearance, candidate, frames, learn)
+        if candidate.restart:
+            self._appearance = self._new_appearance(context, candidate.box)
+        elif learn:
+            self._appearance.learn(context, candidate, frames)
+        return candidate.box if candidate.growth is None else candidate.box.grown(candidate.growth)
+
+    def _move(self, box: Box, verdict: Verdict, seconds: float) -> None:
+        if verdict in _UNSEEN:
+            self._motion.coast(seconds, brake=verdict is Verdict.WAIT)
+        elif verdict is Verdict.REDETECT:
+            self._motion.jump(box)
+        else:
+            self._motion.correct(box, seconds)
+
+    def _evidence(self, candidate: Candidate, expected: Box, others: Sequence[Box]) -> Evidence:
+        box = candidate.box
+        in_view = self._share_in_view(box) / self._first_in_view
+        if not others:
+            return Evidence(candidate.likeness, in_view)
+        on_other, course_on_other = max(map(box.iou, others)), max(map(expected.iou, others))
+        return Evidence(candidate.likeness, in_view, on_other, box.iou(expected), course_on_other)
+
+    def _share_in_view(self, box: Box) -> float:
+        """Of as much of the box as the frame could hold."""
+        (x, y, w, h), (width, height) = box, self._size
+        if x >= 0 and y >= 0 and x + w <= width and y + h <= height:
+            return 1.0
+        return box.intersection(Box(0, 0, width, height)).area / (min(w, width) * min(h, height))

@@ -1,0 +1,101 @@
+"""The tracker that users hold: it checks their input, and runs a `Track` from each `init` on."""
+
+from __future__ import annotations
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from fit_tracking.appearance.base import Context
+from fit_tracking.box import Box
+from fit_tracking.frames.arrays import ArrayReader, Image
+from fit_tracking.frames.frame import Frame
+from fit_tracking.options import Options, checked_number, option
+from fit_tracking.tracking.result import Result
+from fit_tracking.tracking.schedule import Pace
+from fit_tracking.tracking.step import Step
+from fit_tracking.tracking.track import Parts, Track
+
+
+@dataclasses.dataclass(frozen=True)
+class TrackerOptions(Options):
+    feature_step: float = option(
+        0.15, "δd: the share of the features that FIT adds between prunings", 0.01, 1
+    )
+    published_rule: bool = option(False, "θ prunes the search by the paper's rule, and changes nothing else")
+    detect_loss: bool = option(True, "notice that the target is gone, and search the whole frame for it")
+
+
+Settings = TypeVar("Settings", bound=TrackerOptions)
+
+
+class Tracker(ABC, Generic[Settings]):
+    """Call `init` once, then `update` for each frame. A subclass only names its presets and its parts."""
+
+    presets: ClassVar[dict[str, TrackerOptions]]
+    class_id = ""
+    """What the tracker's model detects, if it has one."""
+    _compiled: ClassVar[set[tuple[type, Options]]] = set()
+
+    def __init__(self, options: Settings, theta: float = 1.0) -> None:
+        self.options = options
+        self.theta = theta
+        self._reader = ArrayReader()
+        self._track: Track | None = None
+
+    @abstractmethod
+    def parts(self) -> Parts:
+        """The appearance and new refiners for one target."""
+
+    @property
+    def theta(self) -> float:
+        """0 is exhaustive; up to 1 gives the same boxes; above 1 trades accuracy for time."""
+        return self._theta
+
+    @theta.setter
+    def theta(self, value: float) -> None:
+        self._theta = checked_number("theta", value)
+        self._pace = Pace.of(self._theta, self.options.feature_step, self.options.published_rule)
+
+    def compile(self) -> None:
+        """Compile or load every kernel that this tracker uses. `init` does so by itself."""
+        if (key := (type(self), self.options)) in self._compiled:
+            return
+        frame = Frame(np.random.default_rng(0).integers(0, 256, (96, 96, 3), np.uint8))
+        context, box, parts = Context(frame, self._pace.rule), Box(32.0, 32.0, 32.0, 32.0), self.parts()
+        appearance, expected = parts.appearance(context, box), box.moved(8, 8)
+        appearance.locate_nearby(context, box)
+        appearance.scan(context, box)
+        candidate = appearance.locate(context, expected)
+        for refiner in parts.refiners:
+            candidate = refiner.rescore(context, refiner.verify(context, expected, candidate))
+            candidate = refiner.refine(context, appearance, candidate, 1.0, True)
+        appearance.learn(context, candidate, 1.0)
+        self._compiled.add(key)
+
+    def init(self, image: Image, box: Iterable[float]) -> None:
+        """Start afresh on the target in `box`. A ValueError leaves the tracker as it was."""
+        box, reader = Box.checked(box), ArrayReader()
+        frame, options = reader.read(image), self.options
+        box.require_in_view(frame.width, frame.height)
+        self.compile()
+        context = Context(frame, self._pace.rule)
+        self._track = Track(self.parts(), context, box, options.detect_loss, options.published_rule)
+        self._reader = reader
+
+    def update(self, image: Image) -> Result:
+        """Find the target in the next image."""
+        return self.step(Step(self._reader.read(image)))
+
+    def step(self, step: Step) -> Result:
+        """`update` for a caller that knows more of the frame, such as where other targets are."""
+        if self._track is None:
+            raise RuntimeError("call init(image, box) before update")
+        return self._track.step(step, self._pace)
+
+    def detect(self, image: Image, least: float = 0.0) -> list[tuple[Box, float]]:
+        """The objects of `class_id` that score over `least`, where 0 is the model's threshold."""
+        raise ValueError("this tracker has no model to detect with")
