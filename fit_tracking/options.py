@@ -30,6 +30,8 @@ def allowed(field: dataclasses.Field[Any]) -> str:
 
 
 def _range(low: float, high: float) -> str:
+    if low == -math.inf:
+        return "finite"
     return f"finite and at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
 
 

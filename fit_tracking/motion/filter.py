@@ -10,6 +10,7 @@ STILL: Vector = (0.0, 0.0)
 
 _VELOCITY_RATE = 0.3  # A nominal frame's share in the velocity: boxes jitter, so it takes about three.
 _BRAKING_RATE = 0.5  # The share of the velocity that braking takes in a nominal frame.
+_HORIZON = 0.5  # Seconds beyond which a velocity says nothing of where a target has gone.
 _LARGEST_SIDE = 2.0  # In sides of the frame: beyond it, too little of a box is seen to size it.
 
 
@@ -29,7 +30,7 @@ class Motion:
 
     def predict(self, seconds: float) -> Box:
         """Where the box will be, if it keeps its course for so long."""
-        vx, vy = self.velocity
+        (vx, vy), seconds = self.velocity, min(seconds, _HORIZON)
         return self.box.moved(vx * seconds, vy * seconds)
 
     def correct(self, box: Box, seconds: float) -> None:

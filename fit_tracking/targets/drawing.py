@@ -20,7 +20,7 @@ def draw(frame: Frame, sightings: Sequence[Sighting], theta: float) -> Pixels:
         left, top, right, bottom = map(round, (box.x, box.y, box.x + box.w, box.y + box.h))
         colour = _FOUND if found else _LOST
         cv2.rectangle(picture, (left, top), (right, bottom), colour, round((1 + found) * size))
-        words = id[:_LONGEST_NAME], class_id[:_LONGEST_NAME], f"{score:.2f}" if found else "lost"
+        words = id[:_LONGEST_NAME], class_id[:_LONGEST_NAME], f"{score:.2f}" if found else result.state
         _label(picture, " ".join(filter(None, words)), left, top, colour, size)
     caption = f"theta {theta:.3g}"
     if sightings:

@@ -29,9 +29,9 @@ class Scheduler:
         started, theta, budget_ms = time.perf_counter(), self.budget.theta(options.theta), options.budget_ms
         neighbours = _neighbours(targets)
         targets = [each for each in targets if each.number < moment.number]
-        lost = sum(not target.result.found for target in targets)
+        lost = sum(target.result.state == "lost" for target in targets)
         for done, target in enumerate(sorted(targets, key=lambda each: -each.hurried_frames)):
-            now, searching = time.perf_counter(), not target.result.found
+            now, searching = time.perf_counter(), target.result.state == "lost"
             left_ms = budget_ms - 1000 * (now - started)
             short = bool(budget_ms and done) and self.budget.is_short(left_ms, len(targets) - done)
             allowance = Allowance(hurried=short, redetection_share=1 / max(lost, 1))
@@ -59,10 +59,10 @@ def _neighbours(targets: list[Target]) -> dict[Target, list[Box]]:
     if len(targets) < 2:
         return {}
     boxes = np.array([target.result.box for target in targets])
-    found = np.array([target.result.found for target in targets])
+    present = np.array([target.result.state != "lost" for target in targets])
     before = boxes[:, None, :2] < boxes[:, :2] + boxes[:, 2:]
     overlap = before[..., 0] & before[..., 1]
-    matters = (overlap & overlap.T | ~found[:, None]) & found
+    matters = (overlap & overlap.T | ~present[:, None]) & present
     np.fill_diagonal(matters, False)
     taken: list[list[Box]] = [[] for _ in targets]
     for own, other in np.argwhere(matters).tolist():

@@ -15,17 +15,19 @@ _LEAST_VIEW = 0.25  # The share in view below which the target is leaving.
 _TOUCHING = 0.1  # IoU with another target, above which that one would be learned too.
 _SAME_OBJECT = 0.5  # IoU with another target, above which the box is on that one.
 _LONGEST_DOUBT = 0.06  # Seconds from a first weak match to the loss: a blurred frame or two may pass.
-_LONGEST_PREDICTION = 0.99  # Seconds for which a course can be trusted without a sighting.
+_LONGEST_PREDICTION = 1.01  # Seconds for which a course can be trusted without a sighting.
 _SCORE_SLOPE = 7.0  # Of the logistic from likeness to score, which is 0.98 at the usual strength.
 
 
 class State(enum.Enum):
     TRACKING = enum.auto()
+    """The target was seen."""
     UNCERTAIN = enum.auto()
-    """The box follows a weak match."""
+    """The box follows a weak match. Users see this as tracking, with a score of 0.5."""
     PREDICTED = enum.auto()
     """The box is a guess."""
     LOST = enum.auto()
+    """The box stays, and the whole frame is searched."""
 
 
 class Verdict(enum.Enum):
@@ -49,6 +51,9 @@ class Verdict(enum.Enum):
     """It is not the target."""
 
 
+_SEEN = (Verdict.FOLLOW, Verdict.LEARN, Verdict.ACCEPT, Verdict.REDETECT)
+
+
 class Evidence(NamedTuple):
     """What is known of a candidate."""
 
@@ -58,13 +63,21 @@ class Evidence(NamedTuple):
     on_other: float = 0.0
     """Its largest IoU with another target."""
     on_course: float = 1.0
-    """Its IoU with the expected box. Only `on_other` is compared with it."""
+    """Its IoU with the expected box."""
     course_on_other: float = 0.0
     """The expected box's largest IoU with another target."""
 
     def is_target(self, bar: float = PLAUSIBLE) -> bool:
         """Whether it is at least this alike, in plain view, and no other target."""
         return self.likeness >= bar and self.in_view >= _PLAIN_VIEW and self.on_other < _SAME_OBJECT
+
+    def is_swapped(self) -> bool:
+        """Whether it is another target rather than this one."""
+        return self.on_other > _SAME_OBJECT and self.on_other > self.on_course
+
+    def is_hidden(self) -> bool:
+        """Whether another target seems to be in front of this one."""
+        return (self.course_on_other > _TOUCHING and self.likeness < GOOD) or self.is_swapped()
 
 
 class Presence:
@@ -76,50 +89,46 @@ class Presence:
         self._doubted_seconds: float | None = None
         self._predicted_seconds = 0.0
 
-    @property
-    def doubted(self) -> bool:
-        """Whether there has been a weak match since the last good full search."""
-        return self._doubted_seconds is not None
-
-    def judge(self, evidence: Evidence) -> Verdict:
-        """The verdict on a full search."""
+    def judge(self, evidence: Evidence, seconds: float) -> Verdict:
+        """The verdict on a full search, `seconds` after the last frame."""
         if not self._detect_loss:
             return Verdict.LEARN
         if self.state is State.LOST:
             return Verdict.ACCEPT if evidence.is_target() else Verdict.REJECT
-        likeness, in_view, on_other, on_course, course_on_other = evidence
-        swapped = on_other > on_course and on_other > _SAME_OBJECT
-        hidden = course_on_other > _TOUCHING and likeness < GOOD
-        if (swapped or hidden) and self._predicted_seconds < _LONGEST_PREDICTION:
+        likeness, in_view, on_other, _, _ = evidence
+        if evidence.is_hidden() and self._predicted_seconds + seconds < _LONGEST_PREDICTION:
             return Verdict.COAST
-        if likeness >= WEAK and in_view >= _LEAST_VIEW:
-            return Verdict.LEARN if in_view >= _PLAIN_VIEW and on_other <= _TOUCHING else Verdict.ACCEPT
-        return Verdict.DOUBT if likeness >= _GONE else Verdict.REJECT
+        if likeness < _GONE or evidence.is_swapped():
+            return Verdict.REJECT
+        if likeness < WEAK or in_view < _LEAST_VIEW:
+            return Verdict.DOUBT
+        return Verdict.LEARN if in_view >= _PLAIN_VIEW and on_other <= _TOUCHING else Verdict.ACCEPT
 
     def judge_hurried(self, evidence: Evidence) -> Verdict:
         """The verdict on a local search that no full one can follow."""
-        return Verdict.FOLLOW if evidence.likeness >= WEAK else Verdict.WAIT
+        if evidence.is_swapped():
+            return Verdict.COAST
+        bar = WEAK if self.state is State.TRACKING else PLAUSIBLE
+        return (
+            Verdict.FOLLOW if evidence.likeness >= bar and evidence.in_view >= _LEAST_VIEW else Verdict.WAIT
+        )
 
     def observe(self, verdict: Verdict, seconds: float) -> State:
         """Move to the next state, `seconds` after the last frame."""
-        if verdict is Verdict.FOLLOW:
-            self.state = State.TRACKING
-        elif verdict is Verdict.REJECT:
+        if verdict in _SEEN:
+            self.state, self._doubted_seconds, self._predicted_seconds = State.TRACKING, None, 0.0
+        elif verdict is Verdict.REJECT or self.state is State.LOST:
             self.state = State.LOST
         elif verdict is Verdict.DOUBT:
             self._doubted_seconds = 0.0 if self._doubted_seconds is None else self._doubted_seconds + seconds
             self.state = State.UNCERTAIN if self._doubted_seconds < _LONGEST_DOUBT else State.LOST
-        elif verdict is Verdict.COAST:
-            self.state, self._predicted_seconds = State.PREDICTED, self._predicted_seconds + seconds
-        elif verdict is Verdict.WAIT:
-            self.state = State.PREDICTED
         else:
-            self.state, self._doubted_seconds, self._predicted_seconds = State.TRACKING, None, 0.0
+            self._predicted_seconds += seconds
+            self.state = State.PREDICTED if self._predicted_seconds < _LONGEST_PREDICTION else State.LOST
         return self.state
 
-    def score(self, likeness: float) -> float:
-        """Confidence from 0 to 1 in a box of this likeness, on the side of 0.5 that the state is."""
-        score = 0.5 + 0.5 * math.tanh(_SCORE_SLOPE / 2 * (likeness - WEAK))
-        if self.state is State.TRACKING:
-            return max(score, 0.5)
-        return min(score, 0.49) if self.state is State.LOST else 0.5
+
+def confidence(likeness: float, found: bool) -> float:
+    """The score of a box from 0 to 1, which is at least 0.5 just when the target is found."""
+    score = 0.5 + 0.5 * math.tanh(_SCORE_SLOPE / 2 * (likeness - WEAK))
+    return max(score, 0.5) if found else min(score, 0.49)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from fit_tracking.appearance.base import Appearance, Candidate, Context, Refiner
 from fit_tracking.box import Box
 from fit_tracking.motion.filter import STILL, Motion
-from fit_tracking.rates import FRAME_RATE
-from fit_tracking.tracking.presence import GOOD, Evidence, Presence, State, Verdict
+from fit_tracking.rates import FRAME_RATE, FRAME_SECONDS
+from fit_tracking.tracking.presence import GOOD, Evidence, Presence, State, Verdict, confidence
 from fit_tracking.tracking.redetection import Redetector
 from fit_tracking.tracking.result import Result
 from fit_tracking.tracking.schedule import Pace, Schedule
@@ -22,6 +22,9 @@ _ON_COURSE = (Verdict.LEARN, Verdict.ACCEPT)
 _ACCEPTED = (*_ON_COURSE, Verdict.REDETECT)
 _UNSEEN = (Verdict.COAST, Verdict.WAIT)
 _MISSED = (Verdict.DOUBT, Verdict.REJECT)
+_FOUND = (State.TRACKING, State.UNCERTAIN)
+
+_HEAVIEST_FRAME = 3.0  # In nominal frames: after a long gap, one picture must not replace what was learned.
 
 
 class Parts(NamedTuple):
@@ -34,7 +37,7 @@ class Parts(NamedTuple):
 
 
 class Track:
-    """`published` keeps to the papers, which search every frame in full."""
+    """`published` keeps to the papers, which search every frame in full and know no time."""
 
     def __init__(self, parts: Parts, context: Context, box: Box, detect_loss: bool, published: bool) -> None:
         self._new_appearance, self._refiners = parts
@@ -56,7 +59,7 @@ class Track:
         self._begin_frame(step, was_lost)
 
         hurried = step.allowance.hurried and not self._published
-        difficult = bool(step.others or self._presence.doubted or self._first_match)
+        difficult = bool(step.others or self._first_match) or self._presence.state is not State.TRACKING
         local_will_do = not was_lost and self._schedule.plan(pace.effort, difficult)
         finding = None
         if hurried:
@@ -68,13 +71,11 @@ class Track:
         state, box = self._presence.observe(verdict, step.seconds), candidate.box
         if verdict in _ACCEPTED:
             box = self._refine_and_learn(context, candidate, learn=verdict is Verdict.LEARN)
-        if found := state is not State.LOST:
-            self._move(box, verdict, step.seconds)
+        if state is not State.LOST:
+            self._move(box, Verdict.REDETECT if was_lost else verdict, step.seconds)
         if verdict in _ON_COURSE and self._detect_loss and not was_lost:
             self._redetector.survey(functools.partial(self._scan, context), self._motion.box, pace.effort)
-
-        fraction = context.summed / max(context.exhaustive, context.summed, 1)
-        return Result(self._motion.box, found, self._presence.score(candidate.likeness), fraction)
+        return self._result(context, step, candidate.likeness)
 
     def _begin_frame(self, step: Step, lost: bool) -> None:
         if (size := (step.frame.width, step.frame.height)) != self._size:
@@ -82,7 +83,16 @@ class Track:
             self._motion.resize(*size)
         if step.camera_motion != STILL:
             self._motion.shift(step.camera_motion)
-        self._unrefined_frames = 1.0 if lost else self._unrefined_frames + step.seconds * FRAME_RATE
+        frames = 1.0 if self._published else min(step.seconds * FRAME_RATE, _HEAVIEST_FRAME)
+        self._unrefined_frames = frames if lost else self._unrefined_frames + frames
+
+    def _expected(self, step: Step) -> Box:
+        """A search is wide enough for a nominal frame's motion. Among other targets, the course matters."""
+        if step.others:
+            return self._motion.predict(step.seconds)
+        if step.seconds > FRAME_SECONDS and not self._published:
+            return self._motion.predict(step.seconds - FRAME_SECONDS)
+        return self._motion.box
 
     def _search_hurriedly(self, context: Context, step: Step, lost: bool) -> Finding:
         """Whatever a local search cannot settle waits for the next full one."""
@@ -96,7 +106,7 @@ class Track:
         return candidate, self._presence.judge_hurried(self._evidence(candidate, expected, step.others))
 
     def _search_locally(self, context: Context, step: Step, pace: Pace) -> Finding | None:
-        expected = self._motion.box
+        expected = self._expected(step)
         candidate = self._appearance.locate_nearby(context, expected)
         if candidate and self._evidence(candidate, expected, step.others).is_target(pace.local_bar):
             return candidate, Verdict.FOLLOW
@@ -105,14 +115,14 @@ class Track:
 
     def _search_fully(self, context: Context, step: Step, pace: Pace, lost: bool) -> Finding:
         """Around the expected box and, if the target is not there, farther away."""
-        expected = self._motion.predict(step.seconds) if step.others and not lost else self._motion.box
+        expected = self._motion.box if lost else self._expected(step)
         if not lost:
             self._schedule.record_full()
         candidate = self._locate(context, expected)
         if candidate[:2] == self._first_match:  # Nothing has changed, and the user's box beats any estimate.
             return candidate._replace(box=self._motion.box), Verdict.FOLLOW
         self._first_match = None
-        verdict = self._presence.judge(self._evidence(candidate, expected, step.others))
+        verdict = self._presence.judge(self._evidence(candidate, expected, step.others), step.seconds)
         if verdict in _MISSED and (elsewhere := self._redetect(context, step, pace, lost)):
             return elsewhere, Verdict.REDETECT
         return candidate, verdict
@@ -168,6 +178,18 @@ class Track:
             self._motion.jump(box)
         else:
             self._motion.correct(box, seconds)
+
+    def _result(self, context: Context, step: Step, likeness: float) -> Result:
+        state, velocity = self._presence.state, self._motion.velocity
+        found = state in _FOUND
+        predicted = not found and state is State.PREDICTED
+        if not (found or predicted):
+            velocity = STILL
+        elif step.camera_motion != STILL:
+            (vx, vy), (dx, dy) = velocity, step.camera_motion
+            velocity = vx + dx / step.seconds, vy + dy / step.seconds
+        fraction = context.summed / max(context.exhaustive, context.summed, 1)
+        return Result(self._motion.box, found, confidence(likeness, found), fraction, velocity, predicted)
 
     def _evidence(self, candidate: Candidate, expected: Box, others: Sequence[Box]) -> Evidence:
         box = candidate.box

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar, Generic, TypeVar
@@ -14,10 +15,13 @@ from fit_tracking.box import Box
 from fit_tracking.frames.arrays import ArrayReader, Image
 from fit_tracking.frames.frame import Frame
 from fit_tracking.options import Options, checked_number, option
+from fit_tracking.rates import FRAME_SECONDS
 from fit_tracking.tracking.result import Result
 from fit_tracking.tracking.schedule import Pace
 from fit_tracking.tracking.step import Step
 from fit_tracking.tracking.track import Parts, Track
+
+_STAMP_PRECISION = 1e-6  # Seconds: about that of today's date as a float.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +29,7 @@ class TrackerOptions(Options):
     feature_step: float = option(
         0.15, "δd: the share of the features that FIT adds between prunings", 0.01, 1
     )
-    published_rule: bool = option(False, "θ prunes the search by the paper's rule, and changes nothing else")
+    published_rule: bool = option(False, "θ only prunes, by the paper's rule, and stamps change no box")
     detect_loss: bool = option(True, "notice that the target is gone, and search the whole frame for it")
 
 
@@ -45,6 +49,7 @@ class Tracker(ABC, Generic[Settings]):
         self.theta = theta
         self._reader = ArrayReader()
         self._track: Track | None = None
+        self._stamp: float | None = None
 
     @abstractmethod
     def parts(self) -> Parts:
@@ -76,26 +81,40 @@ class Tracker(ABC, Generic[Settings]):
         appearance.learn(context, candidate, 1.0)
         self._compiled.add(key)
 
-    def init(self, image: Image, box: Iterable[float]) -> None:
+    def init(self, image: Image, box: Iterable[float], stamp: float | None = None) -> None:
         """Start afresh on the target in `box`. A ValueError leaves the tracker as it was."""
-        box, reader = Box.checked(box), ArrayReader()
+        box, stamp, reader = Box.checked(box), _checked_stamp(stamp), ArrayReader()
         frame, options = reader.read(image), self.options
         box.require_in_view(frame.width, frame.height)
         self.compile()
         context = Context(frame, self._pace.rule)
         self._track = Track(self.parts(), context, box, options.detect_loss, options.published_rule)
-        self._reader = reader
+        self._reader, self._stamp = reader, stamp
 
-    def update(self, image: Image) -> Result:
-        """Find the target in the next image."""
-        return self.step(Step(self._reader.read(image)))
+    def update(self, image: Image, stamp: float | None = None) -> Result:
+        """Find the target in the next image. Without `stamp`, in seconds, images are 1/30 s apart."""
+        last, stamp, frame = self._stamp, _checked_stamp(stamp), self._reader.read(image)
+        self._stamp = stamp
+        return self.step(Step(frame, FRAME_SECONDS if stamp is None or last is None else stamp - last))
 
     def step(self, step: Step) -> Result:
-        """`update` for a caller that knows more of the frame, such as where other targets are."""
+        """`update` for a caller that knows more of the frame, such as where other targets are.
+
+        Time that stands still or steps back, as when a bag loops, counts as 1/30 s.
+        """
         if self._track is None:
             raise RuntimeError("call init(image, box) before update")
+        if step.seconds != FRAME_SECONDS:
+            # Stamps at 30 Hz should give the same boxes as none, however they were rounded.
+            nominal = abs(step.seconds - FRAME_SECONDS) < _STAMP_PRECISION
+            if nominal or not _STAMP_PRECISION < step.seconds < math.inf:
+                step = step._replace(seconds=FRAME_SECONDS)
         return self._track.step(step, self._pace)
 
     def detect(self, image: Image, least: float = 0.0) -> list[tuple[Box, float]]:
         """The objects of `class_id` that score over `least`, where 0 is the model's threshold."""
         raise ValueError("this tracker has no model to detect with")
+
+
+def _checked_stamp(stamp: object) -> float | None:
+    return None if stamp is None else checked_number("stamp", stamp, -math.inf)
