@@ -38,6 +38,8 @@ class Candidate(NamedTuple):
     """The short-term model has slid onto something else, and must be rolled back."""
     recalled: bool = False
     """The long-term model chose the box. If it is accepted, the short-term one is rolled back."""
+    certain: bool = False
+    """The box was given, not found, so even a long-term model that disagrees learns it."""
     restart: bool = False
     """What was learned belongs to a wrong box, so a new appearance starts from this one."""
 
@@ -66,7 +68,10 @@ class Appearance(ABC):
 
     @abstractmethod
     def learn(self, context: Context, candidate: Candidate, frames: float) -> None:
-        """Learn that the target is at `candidate.box`, with the weight of so many nominal frames."""
+        """Learn that the target is at `candidate.box`, with the weight of so many nominal frames.
+
+        That may be any box, of any shape: a refiner may have replaced it, and `match` may be None.
+        """
 
     def roll_back(self, candidate: Candidate) -> None:
         """Return to the long-term model. Only an appearance that sets `drifted` or `recalled` needs this."""

@@ -35,10 +35,12 @@ class ClassAppearance(Appearance):
         assert hit
         (x, y), size = hit.box.center, hit.step / root.step
         box = Box.around(x + (own_x - root_x) * size, y + (own_y - root_y) * size, own.w * size, own.h * size)
-        return Candidate(box, WEAK + (hit.score - BACKGROUND_SCORE) / 2)
+        return Candidate(box, WEAK + (hit.score - BACKGROUND_SCORE) / 2, match=box)
 
     def learn(self, context: Context, candidate: Candidate, frames: float) -> None:
-        """The class model is fixed."""
+        """The class model is fixed. Only a box that it did not choose itself changes how boxes are drawn."""
+        if candidate.box != candidate.match:
+            self._anchor = self._anchored(context, candidate.box)
 
     def _anchored(self, context: Context, box: Box) -> tuple[Hit, Box]:
         """A root's window is not the user's box, so the way from one to the other is kept."""

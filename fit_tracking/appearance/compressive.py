@@ -52,6 +52,7 @@ class CompressiveOptions(Options):
 class _Match(NamedTuple):
     """A window at (row, column) of the region around `searched`."""
 
+    box: Box
     searched: Box
     row: int
     column: int
@@ -138,8 +139,7 @@ class CompressiveAppearance(Appearance):
         region = self._full
         region.sample(context, box)
         self._learn_at(region.radius, region.radius, 1.0)
-        _, _, score = region.best(context, self._model, _disc(0), region.radius, region.radius)
-        self._usual = UsualStrength(self._strength(score))
+        self._usual = UsualStrength(self._match_at(context, box).strength)
 
     def locate(self, context: Context, expected: Box) -> Candidate:
         """A coarse search, then a fine one around its best window."""
@@ -151,7 +151,7 @@ class CompressiveAppearance(Appearance):
         moves = _disc(radius, self._options.coarse_step)
         candidate = self._search(context, expected, self._local, moves, self._prior)
         context.exhaustive = before + self._exhaustive_terms
-        _, row, column, _ = candidate.match
+        _, _, row, column, _ = candidate.match
         return candidate if math.hypot(row - radius, column - radius) < radius else None
 
     def scan(self, context: Context, tile: Box) -> Candidate:
@@ -166,7 +166,10 @@ class CompressiveAppearance(Appearance):
 
     def learn(self, context: Context, candidate: Candidate, frames: float) -> None:
         """Windows close to the box are examples of the target, and farther ones of the background."""
-        searched, row, column, strength = candidate.match
+        match = candidate.match
+        if match is None or match.box != candidate.box:
+            match = self._match_at(context, candidate.box)
+        _, searched, row, column, strength = match
         self._full.sample(context, searched)
         self._learn_at(row, column, compound(self._options.learning_rate, frames))
         self._usual.learn(strength)
@@ -177,8 +180,15 @@ class CompressiveAppearance(Appearance):
         for moves in (coarse, self._fine):
             row, column, score = region.best(context, self._model, moves, row, column, prior)
         strength = self._strength(score)
-        match = _Match(box, row, column, strength)
-        return Candidate(region.box_at(row, column), self._usual.likeness(strength), match)
+        match = _Match(region.box_at(row, column), box, row, column, strength)
+        return Candidate(match.box, self._usual.likeness(strength), match)
+
+    def _match_at(self, context: Context, box: Box) -> _Match:
+        """As if a search around this box had chosen it."""
+        region = self._full
+        region.sample(context, box)
+        row, column, score = region.best(context, self._model, _disc(0), region.radius, region.radius)
+        return _Match(box, box, row, column, self._strength(score))
 
     def _strength(self, score: float) -> float:
         return score / self._model.features - _BACKGROUND_RATIO

@@ -29,6 +29,7 @@ _TEMPLATE_IN_SCALE = 2.0  # The template's weight beside the filter, which learn
 _FIRST_STEPS = 16  # Of the filter on the first frame: each corrects only one mistake.
 _TEMPLATE_RATE = 0.045  # A nominal frame's share in the template.
 _PALETTE_RATE = 0.04  # A nominal frame's share in the colour histograms.
+_SAME_PLACE = 0.9  # IoU with the located box, above which a refined one is within about half a cell of it.
 _MISTAKE_RULE = Rule.of(theta=10, step=0.25)  # A nearly worst mistake teaches as well as the worst.
 
 # The long-term model. Its agreement is the likeness that it gives to the short-term model's box.
@@ -64,6 +65,7 @@ class SpotOptions(Options):
 class _Match(NamedTuple):
     """A box at (row, column) of the window around `searched`, and what each model made of it."""
 
+    box: Box
     searched: Box
     row: float
     column: float
@@ -118,8 +120,8 @@ class SpotAppearance(Appearance):
             elif drifted := self._has_drifted(likeness, agreement, long.colour):
                 likeness = agreement
         likeness = self._in_surroundings(likeness, self._long_term if drifted else self._short_term)
-        match = _Match(expected, peak.row, peak.column, short, long)
-        return Candidate(window.box_at(peak.row, peak.column), likeness, match, None, drifted, recalled)
+        match = _Match(window.box_at(peak.row, peak.column), expected, peak.row, peak.column, short, long)
+        return Candidate(match.box, likeness, match, None, drifted, recalled)
 
     def locate_nearby(self, context: Context, expected: Box) -> Candidate | None:
         """None if the best box lies on the small window's edge."""
@@ -151,15 +153,18 @@ class SpotAppearance(Appearance):
     def learn(self, context: Context, candidate: Candidate, frames: float) -> None:
         """The box is the example, and the rest of the window around it is background."""
         model, target, around = self._short_term, self._single, self._full
-        target.sample(context, candidate.box)
-        searched, row, column, short, long = candidate.match
+        box, match = candidate.box, candidate.match
+        if match is None or (box != match.box and box.iou(match.box) < _SAME_PLACE):
+            match = self._match_at(context, box)
+        _, searched, row, column, short, long = match
+        target.sample(context, box)
         around.sample(context, searched)
         model.learn_filter(target, around, row, column, _MISTAKE_RULE)
         model.learn_template(target, compound(_TEMPLATE_RATE, frames))
         model.learn_palette(around, row, column, compound(_PALETTE_RATE, frames))
         self._short_usual.learn(short.strength)
         if self._options.memory:
-            self._learn_long_term(long, frames)
+            self._learn_long_term(long, frames, candidate.certain)
 
     def roll_back(self, candidate: Candidate) -> None:
         """Replace the short-term model by the long-term one."""
@@ -167,8 +172,15 @@ class SpotAppearance(Appearance):
         if candidate.drifted:
             self._short_usual = copy.copy(self._long_usual)
 
-    def _learn_long_term(self, response: Response, frames: float) -> None:
-        agrees = self._long_usual.likeness(response.strength) > _AGREES
+    def _match_at(self, context: Context, box: Box) -> _Match:
+        """As if a search around this box had chosen it."""
+        window, middle = self._full, float(self._full.radius)
+        window.sample(context, box)
+        short, long = (model.response(window, window.middle) for model in (self._short_term, self._long_term))
+        return _Match(box, box, middle, middle, short, long)
+
+    def _learn_long_term(self, response: Response, frames: float, certain: bool) -> None:
+        agrees = certain or self._long_usual.likeness(response.strength) > _AGREES
         self._doubted_frames = 0.0 if agrees else self._doubted_frames + frames
         if agrees:
             self._usual_colour += _AGREEING_RATE * (response.colour - self._usual_colour)

@@ -48,9 +48,11 @@ class Motion:
             kept = 1 - compound(_BRAKING_RATE, seconds * FRAME_RATE)
             self.velocity = self.velocity[0] * kept, self.velocity[1] * kept
 
-    def jump(self, box: Box) -> None:
-        """The target turned up here, by a way that says nothing of its course."""
-        self.box, self.velocity = self.limited(box), STILL
+    def place(self, box: Box, keep_course: bool) -> None:
+        """The target turned up here, by a way that says nothing of its velocity."""
+        self.box = box
+        if not keep_course:
+            self.velocity = STILL
 
     def resize(self, width: int, height: int) -> None:
         """The same view now has this many pixels."""

@@ -39,7 +39,7 @@ class Redetector:
 
     def survey(self, scan: Scan, target: Box, effort: float) -> None:
         """Call this while the target is in view. Whatever else resembles it raises the bar for its return."""
-        self._sweep = None
+        self.end_sweep()
         self._sightings += 1
         early = self._sightings <= _FIRST_SURVEYS * effort and self._sightings <= self._tiles(target).count
         if early or self._sightings % _SURVEY_INTERVAL == 0:
@@ -61,6 +61,10 @@ class Redetector:
         self._tiles_owed += effort * min(max(tiles / _FRAMES_A_PASS, _FEWEST_TILES), _MOST_TILES, tiles)
         due, self._tiles_owed = divmod(self._tiles_owed, 1)
         return self._best(scan, self._sweep, int(due))
+
+    def end_sweep(self) -> None:
+        """The target is back, so the next sweep starts afresh from where it is lost then."""
+        self._sweep = None
 
     def _best(self, scan: Scan, tiles: Iterator[Box], count: int) -> Box | None:
         if (distractor := max(self._distractors)) >= _TWIN:

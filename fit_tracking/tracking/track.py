@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fit_tracking.appearance.base import Appearance, Candidate, Context, Refiner
 from fit_tracking.box import Box
+from fit_tracking.frames.frame import Frame
 from fit_tracking.motion.filter import STILL, Motion
 from fit_tracking.rates import FRAME_RATE, FRAME_SECONDS
 from fit_tracking.tracking.presence import GOOD, Evidence, Presence, State, Verdict, confidence
@@ -25,6 +26,9 @@ _MISSED = (Verdict.DOUBT, Verdict.REJECT)
 _FOUND = (State.TRACKING, State.UNCERTAIN)
 
 _HEAVIEST_FRAME = 3.0  # In nominal frames: after a long gap, one picture must not replace what was learned.
+_CORRECTION_FRAMES = 8.0  # The weight of one lesson on a corrected box: a third of FIT-SPOT*'s template.
+_CORRECTION_LESSONS = 8  # By then next to nothing of the old short-term model is left.
+_CORRECTED = 0.85  # IoU of a search's box with the corrected one, at which the lesson has been learned.
 
 
 class Parts(NamedTuple):
@@ -77,14 +81,36 @@ class Track:
             self._redetector.survey(functools.partial(self._scan, context), self._motion.box, pace.effort)
         return self._result(context, step, candidate.likeness)
 
+    def correct(self, context: Context, box: Box) -> None:
+        """Move to a box that is known to be right, and learn it until a search would stay there."""
+        self._fit_frame(context.frame)
+        # A wrong box that overlaps the right one has been learned, and takes longer to unlearn.
+        overlap = box.iou(self._motion.box)
+        fewest = _CORRECTION_LESSONS * min(overlap, 1 - overlap)
+        self._motion.place(box, keep_course=self._presence.state is not State.LOST)
+        self._presence.observe(Verdict.ACCEPT, 0.0)
+        self._redetector.end_sweep()
+        self._first_in_view, self._unrefined_frames = self._share_in_view(box), 0.0
+        for lesson in range(1, _CORRECTION_LESSONS + 1):
+            self._appearance.learn(context, Candidate(box, 1.0, certain=True), _CORRECTION_FRAMES)
+            if lesson < fewest:
+                continue
+            candidate = self._appearance.locate(context, box)
+            if candidate.likeness >= GOOD and candidate.box.iou(box) >= _CORRECTED:
+                return
+        self._appearance = self._new_appearance(context, box)  # Nothing that was learned fits.
+
     def _begin_frame(self, step: Step, lost: bool) -> None:
-        if (size := (step.frame.width, step.frame.height)) != self._size:
-            self._size, self._redetector = size, Redetector(*size, self._appearance.reach)
-            self._motion.resize(*size)
+        self._fit_frame(step.frame)
         if step.camera_motion != STILL:
             self._motion.shift(step.camera_motion)
         frames = 1.0 if self._published else min(step.seconds * FRAME_RATE, _HEAVIEST_FRAME)
         self._unrefined_frames = frames if lost else self._unrefined_frames + frames
+
+    def _fit_frame(self, frame: Frame) -> None:
+        if (size := (frame.width, frame.height)) != self._size:
+            self._size, self._redetector = size, Redetector(*size, self._appearance.reach)
+            self._motion.resize(*size)
 
     def _expected(self, step: Step) -> Box:
         """A search is wide enough for a nominal frame's motion. Among other targets, the course matters."""
@@ -175,7 +201,7 @@ class Track:
         if verdict in _UNSEEN:
             self._motion.coast(seconds, brake=verdict is Verdict.WAIT)
         elif verdict is Verdict.REDETECT:
-            self._motion.jump(box)
+            self._motion.place(self._motion.limited(box), keep_course=False)
         else:
             self._motion.correct(box, seconds)
 

@@ -111,6 +111,17 @@ class Tracker(ABC, Generic[Settings]):
                 step = step._replace(seconds=FRAME_SECONDS)
         return self._track.step(step, self._pace)
 
+    def correct(self, image: Image, box: Iterable[float]) -> None:
+        """The same target is in `box` on this image, even if it was lost. What was learned is kept.
+
+        No time passes. A ValueError leaves the tracker as it was.
+        """
+        if self._track is None:
+            raise RuntimeError("call init(image, box) before correct")
+        box, frame = Box.checked(box), self._reader.read(image)
+        box.require_in_view(frame.width, frame.height)
+        self._track.correct(Context(frame, self._pace.rule), box)
+
     def detect(self, image: Image, least: float = 0.0) -> list[tuple[Box, float]]:
         """The objects of `class_id` that score over `least`, where 0 is the model's threshold."""
         raise ValueError("this tracker has no model to detect with")
