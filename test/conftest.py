@@ -22,6 +22,13 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "shared" in item.fixturenames:
+            item.add_marker("shared")
+
+
 @pytest.fixture(scope="session")
 def long(request):
     return request.config.getoption("--long")

@@ -3,6 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy
+import pytest
+
 TRACK = """
 import numpy as np
 from fit_tracking.features.patch import Patch
@@ -36,12 +39,21 @@ def test_it_runs_with_nowhere_to_cache():
     assert said.count("not being cached") == len(said.splitlines()) == 1
 
 
-def test_a_broken_numba_is_explained(tmp_path):
-    (tmp_path / "numba.py").write_text("raise AttributeError('no such thing in NumPy')")
+@pytest.mark.parametrize(
+    ("error", "remedy"),
+    [
+        ("ImportError('Numba needs NumPy 1.22 or greater')", f"numpy=={numpy.__version__}"),
+        ("AttributeError('module coverage.types has no attribute Tracer')", 'install "coverage>=7.6.1"'),
+        ("ModuleNotFoundError('No module named numba', name='numba')", "bin/activate"),
+    ],
+)
+def test_a_broken_numba_is_explained(tmp_path, error, remedy):
+    (tmp_path / "numba.py").write_text(f"raise {error}")
     command = "from fit_tracking.offline.cli import main; raise SystemExit(main(['bench']))"
     _, said = start(command, PYTHONPATH=f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}").communicate()
     assert len(said.splitlines()) == 1
-    assert all(part in said for part in ("no such thing in NumPy", sys.executable, "pip install"))
+    assert all(part in said for part in (error.split("'")[1], sys.executable, remedy))
+    assert ("numpy==" in said) == ("NumPy" in error)
 
 
 def test_no_kernel_reads_or_writes_out_of_bounds():

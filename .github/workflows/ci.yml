@@ -13,6 +13,11 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: |
+            3.10
+            3.12
       - run: .ci/run
 
   ros:
@@ -31,13 +36,11 @@ jobs:
           path: src/fit_tracking
       - name: Install the dependencies
         run: |
+          source "/opt/ros/${{ matrix.distro }}/setup.bash"
           apt-get update
-          apt-get install -y python3-venv
           rosdep update
           rosdep install --from-paths src --ignore-src -y
-          python3 -m venv --system-site-packages /opt/numba
-          numpy=$(python3 -c 'import numpy; print(numpy.__version__)')
-          /opt/numba/bin/pip install numba rosbags tqdm hypothesis psutil matplotlib scikit-learn "pytest<9" "numpy==$numpy"
+          FIT_TRACKING_VENV=/opt/numba src/fit_tracking/scripts/install plots train test
       - name: Build, and run the tests with the launch tests
         run: |
           source "/opt/ros/${{ matrix.distro }}/setup.bash"

@@ -7,19 +7,17 @@ import hashlib
 import logging
 import os
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
+
+from fit_tracking.compiled.install import explain_numba_failure
 
 try:
     import numba
     from numba.core.caching import FunctionCache
 except (ImportError, AttributeError) as error:
-    raise ImportError(
-        f"Numba does not load in {sys.executable} ({error}). Install one that suits this NumPy, in a virtual "
-        "environment made with --system-site-packages: pip install --upgrade numba numpy==YOUR_VERSION"
-    ) from None
+    raise ImportError(explain_numba_failure(error)) from None
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -10,15 +10,11 @@ if os.environ.get("ROS_DISTRO") == "humble":
 _numbers = itertools.count()
 
 
-class NeedsRos(pytest.Module):
-    def collect(self):
-        pytest.skip("needs ROS 2 and the built package: use scripts/test")
-
-
-def pytest_pycollect_makemodule(module_path, parent):
-    if not (importlib.util.find_spec("rclpy") and importlib.util.find_spec("fit_tracking.srv")):
-        return NeedsRos.from_parent(parent, path=module_path)
-    return None
+def pytest_collectstart(collector):
+    # Of the hooks that could skip a module, only this one is the same from Humble's pytest 6 on.
+    has_ros = importlib.util.find_spec("rclpy") and importlib.util.find_spec("fit_tracking.srv")
+    if isinstance(collector, pytest.Module) and not has_ros:
+        collector.collect = lambda: pytest.skip("needs ROS 2 and the built package: use scripts/test")
 
 
 @pytest.fixture
