@@ -1,9 +1,8 @@
-"""Videos, image folders and cameras, read one picture at a time."""
+"""Image files, and folders of them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm"}
 
 
 def natural_order(name: str) -> list[str | int]:
@@ -23,7 +21,15 @@ def natural_order(name: str) -> list[str | int]:
 def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
     """Hidden files are left out: macOS leaves a `._1.png` beside each picture."""
     paths = [p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.name.startswith(".")]
-    return sorted(paths, key=lambda path: (_frame_order(path.stem), path.name))
+    return sorted(
+        (path for path in paths if not path.is_dir()), key=lambda path: (_frame_order(path.stem), path.name)
+    )
+
+
+def image_folder(folder: Path) -> Path:
+    """Where a sequence's images are: benchmarks keep them a level down."""
+    places = [each for each in (folder, folder / "img", folder / "img1", folder / "color") if each.is_dir()]
+    return max(places, key=lambda each: len(files_in(each, IMAGE_SUFFIXES)))
 
 
 def _frame_order(stem: str) -> tuple[float, list[str | int]]:
@@ -41,30 +47,3 @@ def read_image(path: Path) -> NDArray[Any]:
     if image is None:
         raise ValueError(f"{path} is damaged, or is not an image")
     return np.asarray(image)
-
-
-class Video:
-    """A video file or, given a number, a camera. `fps` and `length` are its header's word, or None."""
-
-    def __init__(self, source: Path | int) -> None:
-        if isinstance(source, int):
-            self._capture = cv2.VideoCapture(source)
-            problem = f"camera {source} cannot be opened: it is absent, in use or not permitted"
-        else:
-            source.open("rb").close()
-            # FFmpeg would read a relative name such as 12:30.mp4 as a protocol.
-            self._capture = cv2.VideoCapture(str(source.absolute()))
-            problem = f"{source} is damaged, or is not a video that OpenCV can read"
-        is_text = self._capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"ansi")
-        if not self._capture.isOpened() or is_text:
-            raise ValueError(problem)
-        fps, length = self._capture.get(cv2.CAP_PROP_FPS), self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        self.fps: float | None = fps if 0 < fps < 1000 else None
-        self.length = int(length) if 0 < length < 1e9 else None
-
-    def __iter__(self) -> Generator[NDArray[np.uint8], None, None]:
-        try:
-            while (image := self._capture.read()[1]) is not None:
-                yield image
-        finally:
-            self._capture.release()

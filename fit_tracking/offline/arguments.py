@@ -8,7 +8,7 @@ import functools
 import os
 import re
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -128,17 +128,36 @@ def add_weights(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def check_output(output: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any work is done, a file that cannot be written or that would change an input."""
+def check_output(output: Path, inputs: Iterable[Path] = (), suffixes: Collection[str] = ()) -> None:
+    """Refuse, before any work is done, a file that cannot be written, or that is an input or labels."""
+    from fit_tracking.offline.scoring.labels import holds_labels
+
     for path in inputs:
         if output.exists() and path.exists() and output.samefile(path):
             raise ValueError(f"{output} is an input: choose another output")
+    if output.is_file() and holds_labels(output):
+        raise ValueError(f"{output} holds labels: choose another output, or delete it first")
+    if suffixes and output.suffix.lower() not in suffixes:
+        raise ValueError(
+            f"cannot write {output}: its name must end in one of {', '.join(filter(None, suffixes))}"
+        )
     if output.is_dir():
         raise ValueError(f"cannot write {output}: it is a folder")
     if not output.parent.is_dir():
         raise ValueError(f"cannot write {output}: there is no folder {output.parent}")
     if not os.access(output if output.exists() else output.parent, os.W_OK):
         raise ValueError(f"cannot write {output}: permission denied")
+
+
+@contextlib.contextmanager
+def naming_failures(output: Path | str) -> Iterator[None]:
+    """The error of a failed write, unlike that of a failed open, does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(output)
+        raise
 
 
 def with_negative_values_attached(argv: Sequence[str]) -> list[str]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from fit_tracking.offline.arguments import with_negative_values_attached
 
@@ -23,7 +24,25 @@ COMMANDS = {
 }
 
 
+class _Store(argparse.Action):
+    """Given again, a list grows and a second file or box is refused, where argparse would drop the first."""
+
+    def __call__(self, parser: Any, args: argparse.Namespace, value: Any, option: str | None = None) -> None:
+        given = vars(args).setdefault("given", set())
+        if self.dest in given and (earlier := getattr(args, self.dest)) != value:
+            if isinstance(value, list):
+                value = list(dict.fromkeys(earlier + value))
+            elif not (self.choices or isinstance(value, int | float)):
+                parser.error(f"{option} is given twice, and takes one value")
+        given.add(self.dest)
+        setattr(args, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _Store)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
@@ -33,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     logging.basicConfig(format="fit-tracking: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For names that are not UTF-8, and θ in ASCII.
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
         args.run(args)

@@ -14,6 +14,7 @@ try:
 except ImportError as error:
     raise ImportError(f"plots need matplotlib ({error}): pip install matplotlib") from None
 
+SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 Means = dict[Contender, Scores]
 
 
@@ -111,7 +112,7 @@ def _families(means: Means) -> dict[str, Means]:
 
 def _figure(title: str, rows: int = 1, columns: int = 1) -> tuple[Figure, list[Any]]:
     figure = Figure(figsize=(4.5 + 2.5 * columns, 2.5 + 2 * rows), layout="constrained")
-    figure.suptitle(title, parse_math=False)
+    figure.suptitle(title.encode(errors="replace").decode(), parse_math=False)
     panels = list(figure.subplots(rows, columns, squeeze=False).flat)
     for axes in panels:
         axes.grid(alpha=0.3)

@@ -2,70 +2,127 @@
 
 from __future__ import annotations
 
-import itertools
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fit_tracking.frames.arrays import ArrayReader
-from fit_tracking.frames.files import IMAGE_SUFFIXES, Video, files_in, read_image
+from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, image_folder, read_image
 from fit_tracking.frames.frame import Frame
-from fit_tracking.frames.messages import MessageReader
-from fit_tracking.offline.bags import Bag, is_bag
+from fit_tracking.frames.messages import MessageReader, stamp_ns
+from fit_tracking.frames.video import USUAL_FPS, VIDEO_SUFFIXES, Video
 
-_USUAL_FPS = 30.0
+_BAG_SUFFIXES = {".mcap", ".db3", ".bag", ".zstd"}
+_MOST_RECORDING_JITTER = 1.0
+"""Seconds. A header's stamp that moves further than this from the recorder's clock is not believed."""
 _log = logging.getLogger("fit_tracking")
 
 
+class Shot(NamedTuple):
+    number: int
+    """The frame's zero-based place in the source."""
+    seconds: float
+    """When it was taken, by a clock that never stands still or steps back."""
+    frame: Frame
+
+
 class Source(NamedTuple):
-    frames: Iterator[tuple[int, Frame]]
-    """Each with its zero-based place in the source. A damaged one is left out, with a warning."""
+    shots: Iterator[Shot]
+    """A damaged frame is left out, with a warning."""
     fps: float
     length: int | None
+    files: list[Path]
+    """What it reads, and so what no output may replace."""
 
 
 def open_source(name: str, topic: str | None = None, start: int = 0) -> Source:
-    path, arrays = Path(name), ArrayReader()
-    if is_bag(path):
-        bag = Bag(path, topic)
-        return Source(_frames(bag, MessageReader().read, start), bag.fps or _USUAL_FPS, bag.length)
+    if not name:
+        raise ValueError("the source's name is empty")
+    path = Path(name)
+    folder = image_folder(path) if path.is_dir() else None
+    images = files_in(folder, IMAGE_SUFFIXES) if folder else []
+    if _is_bag(path, has_images=len(images) > 1):
+        return _open_bag(path, topic, start)
     if topic:
+        path.stat()
         raise ValueError(f"--topic is for ROS bags, and {path} is not one")
-    if path.is_dir():
-        # Benchmarks keep a sequence's images a level down.
-        folders = [each for each in (path, path / "img", path / "color") if each.is_dir()]
-        if not (files := max((files_in(each, IMAGE_SUFFIXES) for each in folders), key=len)):
-            raise ValueError(
-                f"{path} has no images ({', '.join(sorted(IMAGE_SUFFIXES))}), and is not a ROS bag"
-            )
-        return Source(
-            _frames(files, lambda file: arrays.read(read_image(file)), start), _USUAL_FPS, len(files)
-        )
+    if folder:
+        videos = files_in(path, VIDEO_SUFFIXES)
+        if len(images) > 1 or (images and not videos):
+            return Source(_folder_shots(images, start), USUAL_FPS, len(images), images)
+        if len(videos) > 1:
+            raise ValueError(f"{path} holds several videos: name one, such as {videos[0]}")
+        if not videos:
+            kinds = ", ".join(sorted(IMAGE_SUFFIXES))
+            raise ValueError(f"{path} has no images ({kinds}) and no video, and is not a ROS bag")
+        path = videos[0]
     video = Video(int(name) if name.isdecimal() and not path.exists() else path)
-    return Source(
-        _frames(_to_the_end(video, name), arrays.read, start), video.fps or _USUAL_FPS, video.length
-    )
+    return Source(_video_shots(video, path, start), video.fps or USUAL_FPS, video.length, [path])
 
 
-def _frames(items: Iterable[Any], read: Callable[[Any], Frame], start: int) -> Iterator[tuple[int, Frame]]:
-    # Seeking in a video lands on the wrong frame in many formats, so earlier ones are read and passed over.
-    for index, item in itertools.islice(enumerate(items), start, None):
+def _is_bag(path: Path, has_images: bool) -> bool:
+    if not path.is_dir():
+        return path.suffix.lower() in _BAG_SUFFIXES
+    has_storage = bool(files_in(path, _BAG_SUFFIXES))
+    return has_storage + (path / "metadata.yaml").is_file() > has_images
+
+
+def _skip(number: int, start: int, reason: object) -> None:
+    """The boxes were drawn on the first frame, so no other can stand in for it."""
+    if number == start:
+        raise ValueError(f"frame {number} cannot be read: {reason} (--start picks another)") from None
+    _log.warning("frame %d is skipped: %s", number, reason)
+
+
+def _folder_shots(files: list[Path], start: int) -> Iterator[Shot]:
+    reader = ArrayReader()
+    for number, file in enumerate(files[start:], start):
         try:
-            frame = read(item)
-            frame.load()
-        except ValueError as error:
-            if index == start:
-                raise
-            _log.warning("frame %d is skipped: %s", index, error)
-        else:
-            yield index, frame
+            yield Shot(number, number / USUAL_FPS, reader.read(read_image(file)))
+        except (ValueError, OSError) as error:
+            _skip(number, start, error)
 
 
-def _to_the_end(video: Video, name: str) -> Iterator[Any]:
-    count = 0
-    for image in video:
-        count += 1
-        yield image
+def _video_shots(video: Video, path: Path, start: int) -> Iterator[Shot]:
+    reader, count = ArrayReader(), 0
+    # Seeking lands on the wrong frame in many formats, so earlier ones are read and passed over.
+    for count, (seconds, image) in enumerate(video, 1):
+        if count > start and image is None:
+            _skip(count - 1, start, "it is damaged")
+        elif count > start and image is not None:
+            yield Shot(count - 1, seconds, reader.read(image))
     if video.length and 0 < count < video.length:
-        _log.warning("%s ends after %d frames, although its header promises %d", name, count, video.length)
+        _log.warning("%s ends after %d frames, although its header promises %d", path, count, video.length)
+
+
+def _open_bag(path: Path, topic: str | None, start: int) -> Source:
+    from fit_tracking.offline.bags.bag import Bag  # Its libraries are slow to load.
+
+    bag = Bag(path, topic)
+    fps = bag.fps or USUAL_FPS
+
+    def shots() -> Iterator[Shot]:
+        reader, seconds, last = MessageReader(), 0.0, None
+        with bag:
+            for number, entry in enumerate(bag.entries[start:], start):
+                try:
+                    message = bag.message(entry)
+                    frame = reader.read(message)
+                    frame.load()
+                except ValueError as error:
+                    _skip(number, start, error)
+                    continue
+                now = stamp_ns(message.header), entry.recorded_ns
+                if last:
+                    seconds += _step((now[0] - last[0]) / 1e9, (now[1] - last[1]) / 1e9) or 1 / fps
+                last = now
+                yield Shot(number, seconds, frame)
+
+    return Source(shots(), fps, len(bag.entries), [path, *(path.iterdir() if path.is_dir() else ())])
+
+
+def _step(stamped: float, recorded: float) -> float | None:
+    """Seconds between two messages: by the camera's clock where that is sane, else by the recorder's."""
+    believed = [stamped, recorded] if abs(stamped - recorded) <= _MOST_RECORDING_JITTER else [recorded]
+    return next((step for step in believed if step > 1e-4), None)

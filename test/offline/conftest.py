@@ -9,9 +9,11 @@ def command(capsys, caplog):
     """Runs fit-tracking, and gives its status, output and complaints."""
 
     def run(*words):
+        caplog.clear()
         status = main(list(map(str, words)))
         out, err = capsys.readouterr()
-        return status, out, err + caplog.text
+        warnings = [each for each in caplog.messages if not each.startswith("Compiling")]
+        return status, out, err + "".join(f"{each}\n" for each in warnings)
 
     return run
 

@@ -1,5 +1,8 @@
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -113,6 +116,14 @@ def test_eval_scores_and_plots(command, sequence, clip, tmp_path):
     assert {"success.png", "precision.png", "speed.png", "theta.png"} < {
         each.name for each in (tmp_path / "p").iterdir()
     }
+
+
+def test_the_script_that_colcon_installs_can_start_workers(sequence, tmp_path):
+    for name in "ab":
+        shutil.copytree(sequence, tmp_path / name)
+    script = Path(__file__).parents[2] / "scripts" / "fit-tracking"
+    out = subprocess.check_output([sys.executable, script, "eval", tmp_path, "--jobs=2"], text=True)
+    assert "Mean of 2 sequences" in out
 
 
 def test_eval_refuses_labels_of_another_length(command, sequence, tmp_path):

@@ -6,8 +6,6 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
 
 from fit_tracking import TRACKERS, Box, create_tracker
 
@@ -41,8 +39,10 @@ def test_several_boxes_and_a_later_start(command, video, clip):
 
 
 def test_mot_text_and_annotated_video(command, video, clip, box, tmp_path):
-    for name in ("out.txt", "out.MP4"):
-        assert command("track", video, box, "--output", tmp_path / name)[0] == 0
+    outputs = [f"--output={tmp_path / name}" for name in ("out.txt", "out.MP4", "out.csv", "out.csv")]
+    for _ in range(2):  # Its own earlier output is not taken for labels.
+        assert command("track", video, box, *outputs)[0] == 0
+    assert len(rows((tmp_path / "out.csv").read_text())) == 60
     mot = np.loadtxt(tmp_path / "out.txt", delimiter=",")
     assert mot.shape == (60, 10)
     assert mot[0].tolist() == pytest.approx([1, 1, *clip[0][1].moved(1, 1), 1, -1, -1, -1], abs=0.01)
@@ -69,45 +69,6 @@ def test_a_video_that_ends_early_is_reported(command, video, box, tmp_path):
     assert f"ends after {len(rows(out))} frames, although its header promises 60" in said
 
 
-def write_bag(path, clip, storage, topics=("/camera",), compressed=False, zstd=None):
-    store = get_typestore(Stores.ROS2_JAZZY)
-    kind, types = f"sensor_msgs/msg/{'Compressed' * compressed}Image", store.types
-    bag = Writer(path, version=9, storage_plugin=storage)
-    if zstd:
-        bag.set_compression(zstd, CompressionFormat.ZSTD)
-    with bag:
-        connections = [bag.add_connection(topic, kind, typestore=store) for topic in topics]
-        for index, (image, _) in enumerate(clip[:13]):
-            header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](0, 0), "")
-            fields = (
-                ("png", cv2.imencode(".png", image)[1].ravel())
-                if compressed
-                else (480, 640, "bgr8", 0, 1920, image.ravel())
-            )
-            for connection in connections:
-                bag.write(connection, index * 10**8, store.serialize_cdr(types[kind](header, *fields), kind))
-
-
-@pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
-@pytest.mark.parametrize("form", ["folder", "bare", "compressed", "zstd messages", "zstd file"])
-def test_a_bag_gives_the_same_rows_as_its_pictures(command, sequence, clip, box, tmp_path, storage, form):
-    zstd = {"zstd messages": CompressionMode.MESSAGE, "zstd file": CompressionMode.FILE}.get(form)
-    write_bag(bag := tmp_path / "bag", clip, storage, compressed=form == "compressed", zstd=zstd)
-    if form == "bare":
-        (bag / "metadata.yaml").unlink()
-    files = sorted(bag.iterdir())
-    assert command("track", files[0] if form == "bare" else bag, box) == command("track", sequence, box)
-    assert sorted(bag.iterdir()) == files
-
-
-def test_a_bag_with_two_cameras_lists_them(command, clip, box, tmp_path):
-    write_bag(tmp_path / "bag", clip, StoragePlugin.MCAP, ("/left", "/right"))
-    status, _, said = command("track", tmp_path / "bag", box)
-    assert status == 1
-    assert "--topic: /left (13 frames), /right (13 frames)" in said
-    assert len(rows(command("track", tmp_path / "bag", box, "--topic", "right")[1])) == 13
-
-
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -118,6 +79,10 @@ def test_a_bag_with_two_cameras_lists_them(command, clip, box, tmp_path):
         ("{video} {box} --output {video}", "is an input"),
         ("{video} {box} --output {tmp}/no/out.csv", "there is no folder"),
         ("{video} {box} --output {tmp}/out.gif", "must end in"),
+        ("{video} {box} --output {tmp}/mine.txt", "holds labels"),
+        ("{video} {box} --output {tmp}/groundtruth_rect.txt", "holds labels"),
+        ("{video} {box} --output {tmp}/old.csv --output {tmp}/out.gif", "must end in"),
+        ("{video} {box} --topic a --topic b", "--topic is given twice"),
         ("{video} {box} --start 99", "has no frame 99"),
         ("{video} {box} --option model=x", "does not apply to fit_spot"),
         ("{video} {box} --theta -1", "at least 0"),
@@ -129,14 +94,23 @@ def test_a_bag_with_two_cameras_lists_them(command, clip, box, tmp_path):
 def test_a_mistake_is_one_line_and_harms_nothing(command, video, box, tmp_path, monkeypatch, words, cause):
     monkeypatch.delenv("DISPLAY", raising=False)
     (tmp_path / "empty").mkdir()
-    for name in ("old.csv", "bad.mcap"):
+    for name in ("old.csv", "bad.mcap", "groundtruth_rect.txt"):
         (tmp_path / name).write_text("kept")
+    (tmp_path / "mine.txt").write_text("1,2,30,40")
     status, out, said = command(
         "track", *(word.format(tmp=tmp_path, video=video, box=box) for word in words.split())
     )
     assert (status > 0, out, len(said.splitlines())) == (True, "", 1)
     assert cause in said
     assert (tmp_path / "old.csv").read_text() == "kept"
+
+
+def test_it_says_when_auto_detection_finds_nothing(command, tmp_path):
+    for number in range(3):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.full((240, 320), 90, np.uint8))
+    status, out, said = command("track", tmp_path, "--tracker=fit_mbt_car")
+    assert (status, rows(out)) == (0, [])
+    assert "fit_mbt_car found no target" in said
 
 
 def test_ctrl_c_keeps_the_rows_so_far(sequence, box, tmp_path):

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import itertools
+import logging
+from collections.abc import Iterable
 from pathlib import Path
 
 from fit_tracking.offline import arguments
 from fit_tracking.offline.progress import progress
 from fit_tracking.offline.selection import choose_box
-from fit_tracking.offline.sources import open_source
-from fit_tracking.offline.writers import SUFFIXES, open_writer
+from fit_tracking.offline.sources import Shot, open_source
+from fit_tracking.offline.writers import SUFFIXES, Writer, open_writer
 from fit_tracking.targets.history import SECOND
 from fit_tracking.targets.pipeline import Pipeline
 from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
 
 _DETECTED_TARGET_TIMEOUT = 3.0
+_log = logging.getLogger("fit_tracking")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,31 +39,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--output",
         type=Path,
+        action="append",
+        default=[],
         metavar="FILE",
-        help=".csv, MOTChallenge .txt, or an annotated .mp4 or .avi (default: CSV on standard output)",
+        help=".csv, MOTChallenge .txt, or an annotated .mp4 or .avi; may be repeated "
+        "(default: CSV on standard output)",
     )
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.output:
-        arguments.check_output(args.output, [Path(args.source)])
-        if args.output.suffix.lower() not in ("", *SUFFIXES):
-            raise ValueError(f"cannot write {args.output}: its name must end in one of {', '.join(SUFFIXES)}")
     source = open_source(args.source, args.topic, args.start)
-    if (first := next(source.frames, None)) is None:
+    outputs = list({path.resolve(): path for path in args.output}.values())
+    for path in outputs:
+        arguments.check_output(path, source.files, ("", *SUFFIXES))
+    if (first := next(source.shots, None)) is None:
         raise ValueError(f"{args.source} has no frame {args.start}")
     spec = TrackerSpec(args.tracker, args.preset, tuple(args.option))
     detects = not (args.box or args.select) and bool(spec.create().class_id)
-    boxes = args.box or ([] if detects else [choose_box(first[1].bgr)])
+    boxes = args.box or ([] if detects else [choose_box(first.frame.bgr)])
     for box in boxes:
-        box.require_in_view(first[1].width, first[1].height)
+        box.require_in_view(first.frame.width, first.frame.height)
     timeout = _DETECTED_TARGET_TIMEOUT if detects else 0
     pipeline = Pipeline(spec, PipelineOptions(theta=args.theta, auto_detect=detects, lost_timeout=timeout))
     for number, box in enumerate(boxes, 1):
         pipeline.start(str(number), box)
-    frames = itertools.islice(itertools.chain([first], source.frames), args.frames)
-    with open_writer(args.output, source.fps) as writer:
-        total = args.frames or (source.length and source.length - args.start)
-        for index, frame in progress(frames, total=total, unit="frame") if args.output else frames:
-            report = pipeline.process(frame, round(index * SECOND / source.fps))
-            writer.write(index, frame, report.sightings, args.theta)
+    shots: Iterable[Shot] = itertools.islice(itertools.chain([first], source.shots), args.frames)
+    if outputs:
+        shots = progress(
+            shots, total=args.frames or (source.length and source.length - args.start), unit="frame"
+        )
+    seen = False
+    with contextlib.ExitStack() as stack:
+        writers: list[Writer] = []
+        for path in outputs or [None]:
+            writers.append(open_writer(path, source.fps))
+            stack.enter_context(writers[-1])
+        for number, seconds, frame in shots:
+            sightings = pipeline.process(frame, round(seconds * SECOND)).sightings
+            seen = seen or bool(sightings)
+            for writer in writers:
+                writer.write(number, frame, sightings, args.theta, seconds)
+    if detects and not seen:
+        _log.warning(
+            "%s found no target in %s: give --box, or --select to draw one", args.tracker, args.source
+        )

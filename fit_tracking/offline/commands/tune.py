@@ -19,7 +19,7 @@ from fit_tracking.offline.scoring.labels import read_labels
 from fit_tracking.offline.scoring.measures import Scores, score
 from fit_tracking.offline.scoring.race import race
 from fit_tracking.offline.selection import choose_box
-from fit_tracking.offline.sources import open_source
+from fit_tracking.offline.sources import Source, open_source
 from fit_tracking.offline.tables import print_table
 
 _THETAS = [0.0, 1.0, 2.0, 3.0, 5.0, 10.0, 30.0, 100.0, 1000.0]
@@ -49,14 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    source = open_source(args.source, args.topic, args.start)
     if args.plot:
         from fit_tracking.offline import plots
 
-        source_path = Path(args.source)
-        arguments.check_output(
-            args.plot, [source_path, *(source_path.iterdir() if source_path.is_dir() else ())]
-        )
-    sweep = _sweep(args)
+        arguments.check_output(args.plot, source.files, plots.SUFFIXES)
+    sweep = _sweep(source, args)
     budget_ms = args.budget_ms or (args.fps and 1000 / args.fps)
     chosen, accuracy = _choose(sweep, budget_ms), "AUC" if args.labels else "agreement with θ = 0 (AUC)"
     rows = [
@@ -77,14 +75,13 @@ def run(args: argparse.Namespace) -> None:
     )
 
 
-def _sweep(args: argparse.Namespace) -> dict[Contender, Scores]:
-    source = open_source(args.source, args.topic, args.start)
+def _sweep(source: Source, args: argparse.Namespace) -> dict[Contender, Scores]:
     labels = args.labels and read_labels(args.labels, one_based="_rect" in args.labels.name.lower())
     indices: list[int] = []
     numbered = progress(
-        itertools.islice(source.frames, args.frames), total=args.frames or source.length, unit="frame"
+        itertools.islice(source.shots, args.frames), total=args.frames or source.length, unit="frame"
     )
-    frames = (indices.append(index) or frame for index, frame in numbered)  # type: ignore[func-returns-value]
+    frames = (indices.append(shot.number) or shot.frame for shot in numbered)  # type: ignore[func-returns-value]
     if (first := next(frames, None)) is None:
         raise ValueError(f"{args.source} has no frame {args.start}")
     if args.labels and not args.box and (len(labels) <= args.start or np.isnan(labels[args.start, 0])):

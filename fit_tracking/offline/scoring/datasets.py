@@ -12,9 +12,10 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from fit_tracking.frames.arrays import ArrayReader
-from fit_tracking.frames.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Video, files_in, read_image
+from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, image_folder, read_image
 from fit_tracking.frames.frame import Pixels
-from fit_tracking.offline.scoring.labels import Boxes, read_labels
+from fit_tracking.frames.video import VIDEO_SUFFIXES, Video
+from fit_tracking.offline.scoring.labels import ABSENCE_FILES, LABEL_FILE, Boxes, read_labels
 from fit_tracking.text import read_lines
 
 # OTB labels only part of these folders: name and pictures to the labelled ones.
@@ -25,9 +26,6 @@ _OTB_PARTS = {
     ("Freeman3", 474): slice(460),
     ("Freeman4", 297): slice(283),
 }
-# GOT-10k's and LaSOT's flags for frames whose box shows no target.
-_ABSENCE_FILES = ("absence.label", "full_occlusion.txt", "out_of_view.txt")
-_LABEL_FILE = re.compile(r"groundtruth(_rect)?(\.\d+)?\.(txt|csv)", re.IGNORECASE)
 _UAV_ENTRY = re.compile(r"'name','([^']+)','path','([^']+)','startFrame',(\d+),'endFrame',(\d+)")
 _MAX_DEPTH = 4
 
@@ -45,7 +43,7 @@ class Sequence:
     @functools.cached_property
     def truth(self) -> Boxes:
         boxes = read_labels(self.labels, self.one_based)
-        for path in (self.labels.with_name(name) for name in _ABSENCE_FILES):
+        for path in (self.labels.with_name(name) for name in ABSENCE_FILES):
             if path.is_file():
                 flags = re.findall(r"\d+", " ".join(read_lines(path)))
                 if len(flags) != len(boxes):
@@ -63,8 +61,10 @@ class Sequence:
             yield from reversed(list(self.images(indices[::-1])))
         else:
             count = 0
-            for count, image in enumerate(Video(self.pictures), 1):
+            for count, (_, image) in enumerate(Video(self.pictures), 1):
                 if count - 1 in indices:
+                    if image is None:
+                        raise ValueError(f"frame {count - 1} of {self.pictures} is damaged")
                     yield image
             self._require_frames(count)
 
@@ -114,7 +114,7 @@ def named(sequences: list[Sequence], names: Iterable[str]) -> list[Sequence]:
 
 def _search(folder: Path, depth: int) -> Iterator[Sequence]:
     entries = sorted(folder.iterdir())
-    if labels := [path for path in entries if _LABEL_FILE.fullmatch(path.name)]:
+    if labels := [path for path in entries if LABEL_FILE.fullmatch(path.name)]:
         for path in labels:
             target = "".join(path.suffixes[:-1])  # OTB numbers a video's targets, and leaves one file empty.
             if not target or path.read_bytes().strip():
@@ -131,12 +131,9 @@ def _search(folder: Path, depth: int) -> Iterator[Sequence]:
 
 
 def _pictures_in(folder: Path) -> Path:
-    for images in (folder / "img", folder / "color"):
-        if images.is_dir():
-            return images
-    videos = files_in(folder, VIDEO_SUFFIXES)
-    if len(files_in(folder, IMAGE_SUFFIXES)) > 1:
-        return folder
+    images, videos = image_folder(folder), files_in(folder, VIDEO_SUFFIXES)
+    if len(files_in(images, IMAGE_SUFFIXES)) > 1:
+        return images
     if len(videos) != 1:
         raise ValueError(
             f"{folder} must hold images or one video beside its labels; it has {len(videos)} videos"

@@ -15,6 +15,11 @@ from fit_tracking.text import read_lines
 Boxes = NDArray[np.float64]
 """Frames × (x, y, w, h), zero-based. A frame without a label is NaN."""
 
+LABEL_FILE = re.compile(r"groundtruth(_rect)?(\.\d+)?\.(txt|csv)", re.IGNORECASE)
+ABSENCE_FILES = ("absence.label", "full_occlusion.txt", "out_of_view.txt")
+"""GOT-10k's and LaSOT's flags for frames whose box shows no target."""
+
+_TRACK_OUTPUT = re.compile(r"frame,id,x,y,w,h,score,|\d+,\d+,(-?\d+\.\d\d,){4}\d\.\d{3},-1,-1,-1$")
 _NO_LABEL = [math.nan] * 4
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|-?nan|#?n/?a", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+[,;\t])", re.IGNORECASE)
@@ -37,6 +42,18 @@ def read_labels(path: Path, one_based: bool) -> Boxes:
     if not boxes:
         raise ValueError(f"{path} has no x,y,w,h rows")
     return np.array(boxes) - np.array([one_based, one_based, 0, 0])
+
+
+def holds_labels(path: Path) -> bool:
+    """Whether a file is someone's labels, by its name or its rows. What `track` wrote is not."""
+    if LABEL_FILE.fullmatch(path.name) or path.name.lower() in (*ABSENCE_FILES, "gt.txt"):
+        return True
+    if path.suffix.lower() not in ("", ".csv", ".tsv", ".txt"):
+        return False
+    try:
+        return not _TRACK_OUTPUT.match("".join(read_lines(path)[:1])) and bool(read_labels(path, False).size)
+    except ValueError:
+        return False
 
 
 def _fields(line: str) -> list[str]:

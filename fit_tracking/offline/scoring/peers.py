@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +12,9 @@ import cv2
 import numpy as np
 
 from fit_tracking.box import Box
+from fit_tracking.frames.files import files_in
 from fit_tracking.frames.frame import Pixels
+from fit_tracking.frames.video import opencv_name
 from fit_tracking.tracking.result import Result
 
 # A peer's class in cv2, and the file that each of its parameters names.
@@ -49,14 +52,16 @@ class OpenCvTracker:
             )
         self._name, self._class, self._is_network = name, getattr(cv2, class_name), bool(files)
         parameters = [getattr(cv2, f"{class_name}_Params")()] if files else []
-        for parameter, pattern in files.items():
-            if not (found := sorted(weights.glob(pattern)) if weights else []):
-                raise ValueError(f"{name} needs --weights FOLDER, with a file named like {pattern} in it")
-            setattr(parameters[0], parameter, str(found[0]))
-        try:
-            self._tracker: Any = self._class.create(*parameters)
-        except cv2.error as error:
-            raise ValueError(f"{name} cannot load its weights from {weights}: {error.err}") from None
+        models = files_in(weights, {".onnx"}) if weights and files else []
+        with contextlib.ExitStack() as names:
+            for parameter, pattern in files.items():
+                if not (found := [file for file in models if file.match(pattern)]):
+                    raise ValueError(f"{name} needs --weights FOLDER, with a file named like {pattern} in it")
+                setattr(parameters[0], parameter, names.enter_context(opencv_name(found[0])))
+            try:
+                self._tracker: Any = self._class.create(*parameters)
+            except cv2.error as error:
+                raise ValueError(f"{name} cannot load its weights from {weights}: {error.err}") from None
 
     def compile(self) -> None:
         """A network allocates its layers on first use, which should not count against it."""

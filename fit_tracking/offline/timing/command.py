@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 
+from fit_tracking.frames.video import Video, opencv_name
 from fit_tracking.offline.progress import progress
 from fit_tracking.offline.scene import Scene
 from fit_tracking.offline.scoring.contenders import Contender
@@ -26,10 +27,10 @@ def time_command(contenders: list[Contender], video: Path | None, box: str | Non
     with tempfile.TemporaryDirectory() as folder:
         if video is None:
             video, box = _render(Path(folder, "scene.mp4"))
-        frames = cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT)
-        decoding = _seconds(sys.executable, "-c", _DECODE, str(video)) - _seconds(
-            sys.executable, "-c", "import cv2"
-        )
+        frames = sum(1 for _ in Video(video))
+        with opencv_name(video) as name:
+            decoding = _seconds(sys.executable, "-c", _DECODE, name)
+        decoding -= _seconds(sys.executable, "-c", "import cv2")
         rows = []
         for each in progress([each for each in contenders if not each.is_peer], unit="tracker"):
             track: tuple[str, ...] = (

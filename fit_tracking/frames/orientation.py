@@ -1,0 +1,53 @@
+"""How a player turns an MP4 or QuickTime video. OpenCV's releases ignore the tag, or differ on its sign."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import cv2
+
+from fit_tracking.frames.frame import Pixels
+
+
+class Orientation(NamedTuple):
+    transposed: bool = False
+    mirrored: bool = False
+    upside_down: bool = False
+
+    def apply(self, image: Pixels) -> Pixels:
+        if self.transposed:
+            image = cv2.transpose(image)
+        if self.mirrored:
+            image = cv2.flip(image, 1)
+        return cv2.flip(image, 0) if self.upside_down else image
+
+
+def read_orientation(path: Path) -> Orientation | None:
+    """From the matrix of the first track that has a picture. None for another kind of file."""
+    with path.open("rb") as file:
+        for end in _boxes(file, path.stat().st_size, (b"moov", b"trak", b"tkhd")):
+            # In both of its versions, a track's header ends with the 3 × 3 matrix, the width and the height.
+            file.seek(max(end - 44, 0))
+            a, b, c, d, width = struct.unpack(">2i4x2i16xI4x", file.read(44).ljust(44, b"\0"))
+            if width:
+                return (
+                    Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)
+                )
+    return None
+
+
+def _boxes(file: BinaryIO, end: int, path: tuple[bytes, ...]) -> Iterator[int]:
+    """Where each box at this path ends, from the file's position on."""
+    start = file.tell()
+    while start + 16 <= end:
+        file.seek(start)
+        size, kind = struct.unpack(">I4s", file.read(8))
+        size = int.from_bytes(file.read(8), "big") if size == 1 else size or end - start
+        if size < 8 or start + size > end:
+            return
+        if kind == path[0]:
+            yield from _boxes(file, start + size, path[1:]) if path[1:] else [start + size]
+        start += size

@@ -1,0 +1,130 @@
+"""One camera's messages in a bag. Nothing is read of the other topics, so they cannot be in the way."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import re
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.typesys import Stores, get_typestore
+from ruamel.yaml import YAML, YAMLError
+
+from fit_tracking.frames.files import files_in
+from fit_tracking.offline.bags.mcap import read_mcap
+from fit_tracking.offline.bags.ros1 import read_ros1
+from fit_tracking.offline.bags.sqlite import read_sqlite
+from fit_tracking.offline.bags.storage import Entry, zstd
+
+_READERS = {".mcap": read_mcap, ".db3": read_sqlite, ".bag": read_ros1}
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_BURST = 4
+"""Frames that a recorder may receive at once. The rate is measured across that many."""
+_log = logging.getLogger("fit_tracking")
+
+
+class Bag(contextlib.ExitStack):
+    """`topic` may be left out if only one has images."""
+
+    def __init__(self, path: Path, topic: str | None) -> None:
+        super().__init__()
+        self._files = _storage_files(path)
+        try:
+            entries = self._locate_images()
+            chosen = _choose_topic(path, Counter(entry.topic for entry in entries), topic)
+        except BaseException:
+            self.close()
+            raise
+        self.entries = [entry for entry in entries if entry.topic == chosen]
+        self._is_ros1 = _format(self._files[0]) == ".bag"
+        self._types = get_typestore(Stores.ROS1_NOETIC if self._is_ros1 else Stores.ROS2_HUMBLE)
+
+    @property
+    def fps(self) -> float | None:
+        """The camera's usual rate, whenever it started and however long it paused."""
+        times = np.array([entry.recorded_ns for entry in self.entries], float) / 1e9
+        span = min(_BURST, len(times) - 1)
+        period = float(np.median(times[span:] - times[:-span])) / span if span else 0
+        return 1 / period if period > 1e-3 else None
+
+    def message(self, entry: Entry) -> Any:
+        try:
+            data = entry.read()
+            if self._is_ros1:
+                return self._types.deserialize_ros1(data, entry.type)
+            is_compressed = data.startswith(_ZSTD_MAGIC)
+            return self._types.deserialize_cdr(zstd.decompress(data) if is_compressed else data, entry.type)
+        except Exception as error:  # Each storage and compression has errors of its own.
+            raise ValueError(f"its message is damaged: {error}") from None
+
+    def _locate_images(self) -> list[Entry]:
+        entries, faults = [], []
+        for file in self._files:
+            try:
+                found = _READERS[_format(file)](self._unpacked(file), self)
+            except OSError:
+                raise
+            except Exception as error:
+                faults.append(f"{file} is damaged, or is not a ROS bag: {error}")
+            else:
+                entries += sorted(found, key=lambda entry: entry.recorded_ns)
+        if len(faults) == len(self._files):
+            raise ValueError(faults[0])
+        for fault in faults:
+            _log.warning("%s; its frames are left out", fault)
+        return entries
+
+    def _unpacked(self, file: Path) -> Path:
+        if file.suffix.lower() != ".zstd":
+            return file
+        unpacked = Path(self.enter_context(tempfile.TemporaryDirectory()), file.stem)
+        # If it is cut short, the storage's reader says so.
+        with zstd.open(file) as source, unpacked.open("wb") as target, contextlib.suppress(EOFError):
+            target.writelines(iter(source.read1, b""))
+        return unpacked
+
+
+def _choose_topic(path: Path, cameras: Counter[str], topic: str | None) -> str:
+    chosen = [name for name in cameras if topic is None or name.strip("/") == topic.strip("/")]
+    if len(chosen) == 1:
+        return chosen[0]
+    if not cameras:
+        raise ValueError(f"{path} has no images")
+    listing = ", ".join(f"{name} ({count} frames)" for name, count in sorted(cameras.items()))
+    problem = f"has no image topic {topic}" if topic else "has several image topics"
+    raise ValueError(f"{path} {problem}; choose with --topic: {listing}")
+
+
+def _format(file: Path) -> str:
+    return Path(file.name.lower().removesuffix(".zstd")).suffix
+
+
+def _storage_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = [file for file in files_in(path, {*_READERS, ".zstd"}) if _format(file) in _READERS]
+    # A file that was unpacked by hand lies beside its original.
+    files = [file for file in files if file.with_suffix("") not in files]
+    listed = _listed_files(path / "metadata.yaml")
+    if named := [file for file in files if file.name.removesuffix(".zstd") in listed]:
+        if missing := listed - {file.name.removesuffix(".zstd") for file in named}:
+            _log.warning("%s lacks %s: reading the rest", path, ", ".join(sorted(missing)))
+        return named
+    if not files:
+        raise ValueError(f"{path} is not a ROS bag: it has no .mcap or .db3 file")
+    if len({re.sub(r"_\d+(?=\.)|\.zstd$", "", file.name) for file in files}) > 1:
+        raise ValueError(f"{path} holds several bags: name one, such as {files[0]}")
+    return files
+
+
+def _listed_files(metadata: Path) -> set[str]:
+    """Empty if the recorder was stopped before it wrote the list."""
+    try:
+        names = YAML(typ="safe").load(metadata)["rosbag2_bagfile_information"]["relative_file_paths"]
+        return {Path(name).name.removesuffix(".zstd") for name in names}
+    except (OSError, YAMLError, LookupError, TypeError):
+        return set()
