@@ -16,9 +16,10 @@ import numpy as np
 from fit_tracking import Box
 from fit_tracking.frames.frame import Frame, Pixels
 from fit_tracking.frames.messages import MessageReader
-from fit_tracking.offline.scoring.datasets import Sequence, find_sequences
+from fit_tracking.offline.scoring.datasets import find_sequences
 from fit_tracking.offline.scoring.labels import Boxes
 from fit_tracking.offline.scoring.measures import OVERLAPS, overlaps
+from fit_tracking.offline.scoring.sequence import Sequence
 from fit_tracking.offline.tables import print_table
 from fit_tracking.targets.handoff import Detection
 from fit_tracking.targets.history import SECOND

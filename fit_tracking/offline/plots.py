@@ -22,6 +22,8 @@ def save_evaluation(means: Means, title: str, folder: Path, prefix: str) -> None
     _save(_curves(means, title, "success"), folder / f"{prefix}success.png")
     _save(_curves(means, title, "precision"), folder / f"{prefix}precision.png")
     _save(_accuracy_against_speed(means, title), folder / f"{prefix}speed.png")
+    if curves := {each: bins for each, scores in means.items() if (bins := scores.claims.calibration())}:
+        _save(_calibration(curves, title), folder / f"{prefix}calibration.png")
     if sweeps := {family: sweep for family, sweep in _families(means).items() if len(sweep) > 1}:
         _save(_theta_sweeps(sweeps, title), folder / f"{prefix}theta.png")
 
@@ -59,6 +61,20 @@ def _curves(means: Means, title: str, kind: str) -> Figure:
     axes.set(xlabel=limit, ylabel="share of frames", ylim=(0, 1))
     axes.margins(x=0)
     axes.legend(title="AUC" if kind == "success" else "within 20 px", fontsize="small")
+    return figure
+
+
+def _calibration(curves: dict[Contender, list[dict[str, float]]], title: str) -> Figure:
+    figure, (top, bottom) = _figure(f"Calibration on {title}", rows=2)
+    top.plot((0, 1), (0, 1), ":", color="0.6", label="a true probability")
+    for contender, bins in curves.items():
+        scores, on_target, frames = ([each[key] for each in bins] for key in ("score", "on_target", "frames"))
+        style = "s--" if contender.is_peer else "o-"
+        top.plot(scores, on_target, style, label=contender.name)
+        bottom.plot(scores, frames, style)
+    top.set(ylabel="share of boxes on the target", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    bottom.set(xlabel="score, in tenths", ylabel="frames", xlim=(-0.02, 1.02), yscale="log")
+    top.legend(fontsize="small")
     return figure
 
 

@@ -13,20 +13,22 @@ from fit_tracking.offline import arguments
 from fit_tracking.offline.arguments import list_of, one_of
 from fit_tracking.offline.scoring import datasets, paper, report
 from fit_tracking.offline.scoring.clips import HARDER, LOSS_TRIALS, VARIANTS, make_clip
+from fit_tracking.offline.scoring.conditions import CONDITIONS
 from fit_tracking.offline.scoring.contenders import line_up
 from fit_tracking.offline.scoring.evaluation import START_SHIFTS, Heat, another_scene, evaluate
 from fit_tracking.offline.scoring.peers import PEERS
+from fit_tracking.offline.scoring.sequence import ZEROS, Sequence
 from fit_tracking.text import read_lines
 from fit_tracking.tracking.registry import PRESETS, TRACKERS
 
-_VARIANT_GROUPS = {"harder": HARDER, "loss": LOSS_TRIALS}
+_VARIANT_GROUPS = {"harder": HARDER, "conditions": tuple(CONDITIONS), "loss": LOSS_TRIALS}
 _PAPER_THETAS = [0.0, 1.0, 2.0, 3.0, 10.0, 30.0, 100.0]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     trackers, variants = [*TRACKERS, *PEERS], [*VARIANTS, *_VARIANT_GROUPS]
     add = parser.add_argument
-    add("dataset", type=Path, help="a sequence, or a folder of them: OTB, VOT, UAV123, GOT-10k or LaSOT")
+    add("dataset", type=Path, help="a sequence, or a folder of them: OTB, VOT, UAV123, GOT-10k, LaSOT or MOT")
     add(
         "--tracker",
         type=list_of(one_of(trackers)),
@@ -50,14 +52,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=list_of(one_of(variants)),
         default="plain",
         metavar="A,B",
-        help=f"plain (the default); harder, for {', '.join(HARDER)}; loss, for {', '.join(LOSS_TRIALS)}",
+        help="plain (the default); grey; "
+        + "; ".join(f"{group}, for {', '.join(names)}" for group, names in _VARIANT_GROUPS.items()),
+    )
+    add(
+        "--zeros",
+        choices=ZEROS,
+        default="auto",
+        help="what a label of 0,0,0,0 means (default: absent, unless only key frames are labelled)",
     )
     add("--only", metavar="A,B", help="these sequences, or a file with one name a line")
     add("--half", choices=("tune", "held-out"), help="the even or the odd sequences, sorted by name")
     add("--paper", action="store_true", help="the paper's preset over a range of θ, beside its Table 1")
     add("--per-sequence", action="store_true", help="print each sequence's scores too")
     add("--json", type=Path, metavar="FILE", help="write every score to this file")
-    add("--plots", type=Path, metavar="FOLDER", help="draw success, precision, speed and θ plots here")
+    add(
+        "--plots",
+        type=Path,
+        metavar="FOLDER",
+        help="draw success, precision, calibration, speed and θ plots here",
+    )
     add(
         "--jobs",
         type=arguments.whole_number(1),
@@ -69,7 +83,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    dataset = datasets.find_sequences(args.dataset)
+    dataset = datasets.find_sequences(args.dataset, args.zeros)
     sequences = _chosen(dataset, args)
     variants = list(dict.fromkeys(v for name in args.variant for v in _VARIANT_GROUPS.get(name, [name])))
     if args.paper and not ("plain" in variants and any(each.name in paper.PUBLISHED for each in sequences)):
@@ -97,7 +111,6 @@ def run(args: argparse.Namespace) -> None:
     ]
     outcome = evaluate(heats, args.jobs)
 
-    halves = {half: [each.name for each in members] for half, members in datasets.halves(dataset).items()}
     if args.json:
         method = {
             "dataset": str(args.dataset),
@@ -105,9 +118,10 @@ def run(args: argparse.Namespace) -> None:
             "clock": args.clock,
             "opencv": cv2.__version__,
         }
-        results = list(report.as_json(outcome, halves))
-        args.json.write_text(json.dumps(method | {"results": results}) + "\n", encoding="utf-8")
-    report.print_report(outcome, halves, args.per_sequence)
+        results = list(report.as_json(outcome, dataset))
+        with arguments.naming_failures(args.json):
+            args.json.write_text(json.dumps(method | {"results": results}) + "\n", encoding="utf-8")
+    report.print_report(outcome, dataset, args.per_sequence)
     if args.paper:
         paper.print_table_1(outcome["plain"])
     for variant in variants:
@@ -117,7 +131,7 @@ def run(args: argparse.Namespace) -> None:
             plots.save_evaluation(report.means(outcome[variant]), title, args.plots, prefix)
 
 
-def _chosen(dataset: list[datasets.Sequence], args: argparse.Namespace) -> list[datasets.Sequence]:
+def _chosen(dataset: list[Sequence], args: argparse.Namespace) -> list[Sequence]:
     chosen = dataset
     if args.only:
         is_file = "," not in args.only and Path(args.only).is_file()

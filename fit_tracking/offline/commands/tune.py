@@ -93,6 +93,8 @@ def _sweep(source: Source, args: argparse.Namespace) -> dict[Contender, Scores]:
         itertools.chain([first], frames),
         arguments.CLOCKS["wall"],
     )
+    if runs[0].refusal:
+        raise ValueError(runs[0].refusal)
     if len(indices) < 2:
         raise ValueError(f"{args.source} needs at least two frames")
     if args.labels and (indices[-1] >= len(labels) or (not args.frames and indices[-1] + 1 != len(labels))):

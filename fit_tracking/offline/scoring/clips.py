@@ -1,4 +1,4 @@
-"""What a tracker is shown: a sequence as it is, made harder, or interrupted."""
+"""What a tracker is shown: a sequence as it is, made harder, under a camera's conditions, or interrupted."""
 
 from __future__ import annotations
 
@@ -12,24 +12,28 @@ import numpy as np
 from fit_tracking.box import MIN_SIDE_IN_VIEW, Box
 from fit_tracking.frames.frame import Pixels
 from fit_tracking.offline.scene import Scene
-from fit_tracking.offline.scoring.datasets import Sequence
-from fit_tracking.offline.scoring.labels import Boxes
+from fit_tracking.offline.scoring.conditions import CONDITION_FRAMES, CONDITIONS, LOW_RATE_STEP, Condition
+from fit_tracking.offline.scoring.labels import Boxes, Flags
+from fit_tracking.offline.scoring.sequence import Sequence
 
 HARDER = ("third", "reversed", "middle", "loose", "half")
 LOSS_TRIALS = ("cut", "cut-shifted", "covered", "covered-shifted")
-VARIANTS = ("plain", *HARDER, *LOSS_TRIALS)
+VARIANTS = ("plain", "grey", *HARDER, *CONDITIONS, *LOSS_TRIALS)
 
 FRAMES_BEFORE_GAP = 50
 GAP_FRAMES = 30
 FRAMES_AFTER_GAP = 15
+_LOW_RATE_FRAMES = 80
 
 
 class Clip(NamedTuple):
     images: Iterator[Pixels]
     truth: Boxes
     first_box: Box
+    absent: Flags
+    """The frames that do not show the target. Others without a box are not scored."""
     gap: range | None = None
-    """The frames that do not show the target, in a loss trial."""
+    """The interruption, in a loss trial."""
 
 
 def make_clip(sequence: Sequence, variant: str, elsewhere: Sequence | None = None) -> Clip:
@@ -44,8 +48,17 @@ def make_clip(sequence: Sequence, variant: str, elsewhere: Sequence | None = Non
             f"{sequence.labels} needs a box of at least {MIN_SIDE_IN_VIEW:g} px a side to start from, "
             f"and a label after it ({variant} variant)"
         )
-    truth, images = truth[usable[0] :], sequence.images(indices[usable[0] :])
+    kept = slice(usable[0], None)
+    if variant == "low_rate":
+        kept = slice(usable[0], usable[0] + LOW_RATE_STEP * _LOW_RATE_FRAMES, LOW_RATE_STEP)
+    elif variant in CONDITIONS:
+        kept = slice(usable[0], usable[0] + CONDITION_FRAMES)
+    truth, absent, images = truth[kept], sequence.absent[list(indices[kept])], sequence.images(indices[kept])
     box = Box(*truth[0].tolist())
+    if variant in CONDITIONS:
+        return _under(CONDITIONS[variant], Clip(images, truth, box, absent))
+    if variant == "grey":
+        images = (cv2.cvtColor(cv2.cvtColor(each, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) for each in images)
     if variant == "half":
         images = (cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for image in images)
     if variant == "loose":
@@ -53,12 +66,22 @@ def make_clip(sequence: Sequence, variant: str, elsewhere: Sequence | None = Non
             box.center[0] + 0.15 * box.w, box.center[1] + 0.15 * box.h, 1.25 * box.w, 1.25 * box.h
         )
     if variant not in LOSS_TRIALS:
-        return Clip(images, truth, box)
+        return Clip(images, truth, box, absent)
     if len(truth) <= FRAMES_AFTER_GAP:
         raise ValueError(
             f"{sequence.name} is too short for a loss trial: it needs over {FRAMES_AFTER_GAP} frames"
         )
-    return _interrupted(Clip(images, truth, box), variant, elsewhere)
+    return _interrupted(Clip(images, truth, box, absent), variant, elsewhere)
+
+
+def _under(condition: Condition, clip: Clip) -> Clip:
+    # The camera aims at the target on unlabelled frames too, so it needs a guess there.
+    frames, labelled = np.arange(len(clip.truth)), ~np.isnan(clip.truth[:, 0])
+    path = np.transpose([np.interp(frames, frames[labelled], column) for column in clip.truth[labelled].T])
+    first = next(clip.images)
+    changed = condition(itertools.chain([first], clip.images), path, (first.shape[1], first.shape[0]))
+    truth = np.where((labelled & changed.scored)[:, None], changed.boxes, np.nan)
+    return Clip(changed.images, truth, Box(*changed.boxes[0].tolist()), clip.absent | changed.gone)
 
 
 def _interrupted(clip: Clip, variant: str, elsewhere: Sequence | None) -> Clip:
@@ -84,4 +107,5 @@ def _interrupted(clip: Clip, variant: str, elsewhere: Sequence | None) -> Clip:
             for image in itertools.islice(itertools.cycle(others), GAP_FRAMES)
         ]
     truth = np.vstack([clip.truth[:start], np.full((GAP_FRAMES, 4), np.nan), truth_after])
-    return Clip(iter(before + gap + after), truth, clip.first_box, range(start, start + GAP_FRAMES))
+    absent = np.insert(clip.absent[: start + FRAMES_AFTER_GAP], start, [True] * GAP_FRAMES)
+    return Clip(iter(before + gap + after), truth, clip.first_box, absent, range(start, start + GAP_FRAMES))

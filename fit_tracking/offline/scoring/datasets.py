@@ -1,101 +1,37 @@
-"""Finds labelled sequences in the folders of OTB, VOT, UAV123, GOT-10k and LaSOT, or in a user's own."""
+"""Finds labelled sequences in the folders of OTB, VOT, UAV123, GOT-10k, LaSOT and MOT, or a user's own."""
 
 from __future__ import annotations
 
-import dataclasses
-import functools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
-import numpy as np
-
-from fit_tracking.frames.arrays import ArrayReader
-from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, image_folder, read_image
-from fit_tracking.frames.frame import Pixels
-from fit_tracking.frames.video import VIDEO_SUFFIXES, Video
-from fit_tracking.offline.scoring.labels import ABSENCE_FILES, LABEL_FILE, Boxes, read_labels
+from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, image_folder
+from fit_tracking.frames.video import VIDEO_SUFFIXES
+from fit_tracking.offline.scoring.crowds import MOT_LABELS, people
+from fit_tracking.offline.scoring.labels import LABEL_FILE
+from fit_tracking.offline.scoring.sequence import Sequence
 from fit_tracking.text import read_lines
 
-# OTB labels only part of these folders: name and pictures to the labelled ones.
-_OTB_PARTS = {
-    ("David", 770): slice(299, 770),
-    ("Diving", 231): slice(215),
-    ("Football1", 81): slice(74),
-    ("Freeman3", 474): slice(460),
-    ("Freeman4", 297): slice(283),
-}
 _UAV_ENTRY = re.compile(r"'name','([^']+)','path','([^']+)','startFrame',(\d+),'endFrame',(\d+)")
 _MAX_DEPTH = 4
 
 
-@dataclasses.dataclass
-class Sequence:
-    name: str
-    labels: Path
-    one_based: bool
-    pictures: Path
-    """A video or a folder of images."""
-    part: slice | None = None
-    """Which of a folder's images are labelled, if not all."""
-
-    @functools.cached_property
-    def truth(self) -> Boxes:
-        boxes = read_labels(self.labels, self.one_based)
-        for path in (self.labels.with_name(name) for name in ABSENCE_FILES):
-            if path.is_file():
-                flags = re.findall(r"\d+", " ".join(read_lines(path)))
-                if len(flags) != len(boxes):
-                    raise ValueError(f"{path} has {len(flags)} flags for {len(boxes)} labels")
-                boxes[np.array(flags) != "0"] = np.nan
-        return boxes
-
-    def images(self, indices: range) -> Iterator[Pixels]:
-        """These frames in 8-bit BGR, which every tracker takes."""
-        if self.pictures.is_dir():
-            files, reader = self._files(), ArrayReader()
-            for index in indices:
-                yield reader.read(read_image(files[index])).bgr()
-        elif indices.step < 0:
-            yield from reversed(list(self.images(indices[::-1])))
-        else:
-            count = 0
-            for count, (_, image) in enumerate(Video(self.pictures), 1):
-                if count - 1 in indices:
-                    if image is None:
-                        raise ValueError(f"frame {count - 1} of {self.pictures} is damaged")
-                    yield image
-            self._require_frames(count)
-
-    def _files(self) -> list[Path]:
-        files = files_in(self.pictures, IMAGE_SUFFIXES)
-        if len(files) != len(self.truth):
-            files = files[self.part or _OTB_PARTS.get((self.labels.parent.name, len(files)), slice(None))]
-        self._require_frames(len(files))
-        return files
-
-    def _require_frames(self, count: int) -> None:
-        if count != len(self.truth):
-            raise ValueError(
-                f"{self.labels} has {len(self.truth)} rows, but {self.pictures} has {count} frames: "
-                "each frame needs a row, 0,0,0,0 if it has no label"
-            )
-
-
-def find_sequences(root: Path) -> list[Sequence]:
+def find_sequences(root: Path, zeros: str = "auto") -> list[Sequence]:
     """Every sequence in or under this folder, sorted by name."""
     root = root.resolve()
     sequences = list(_search(root, _MAX_DEPTH))
     if not sequences:
         raise ValueError(
             f"{root} has no sequences: expected folders that hold groundtruth_rect.txt or groundtruth.txt "
-            "beside a video or images, or UAV123's configSeqs.m"
+            "beside a video or images, MOTChallenge's gt/gt.txt, or UAV123's configSeqs.m"
         )
     uses = Counter(sequence.name for sequence in sequences)
     for sequence in sequences:
+        sequence.zeros = zeros
         if uses[sequence.name] > 1:
-            sequence.name = (sequence.labels.parent.parent.relative_to(root) / sequence.name).as_posix()
+            sequence.name = (sequence.labels.parent.relative_to(root).parent / sequence.name).as_posix()
     return sorted(sequences, key=lambda sequence: sequence.name)
 
 
@@ -118,7 +54,12 @@ def _search(folder: Path, depth: int) -> Iterator[Sequence]:
         for path in labels:
             target = "".join(path.suffixes[:-1])  # OTB numbers a video's targets, and leaves one file empty.
             if not target or path.read_bytes().strip():
-                yield Sequence(folder.name + target, path, "_rect" in path.name.lower(), _pictures_in(folder))
+                one_based, is_vot = "_rect" in path.name.lower(), (folder / "sequence").is_file()
+                yield Sequence(
+                    folder.name + target, path, one_based, _pictures_in(folder), nan_is_absent=is_vot
+                )
+    elif (folder / MOT_LABELS).is_file():
+        yield from people(folder)
     elif folder.parent.name == "anno" and (folder.parent.parent / "configSeqs.m").is_file():
         yield from _uav_sequences(folder)
     elif (folder / "configSeqs.m").is_file() and (folder / "data_seq").is_dir():
@@ -150,7 +91,8 @@ def _uav_sequences(annotations: Path) -> Iterator[Sequence]:
         for name, path, first, last in entries:
             if name == labels.stem and int(last) - int(first) + 1 == rows:
                 pictures = root.joinpath("data_seq", *PureWindowsPath(path).parts[-2:])
-                yield Sequence(name, labels, True, pictures, slice(int(first) - 1, int(last)))
+                part = slice(int(first) - 1, int(last))
+                yield Sequence(name, labels, True, pictures, part, nan_is_absent=True)
                 break
         else:
             raise ValueError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import multiprocessing
 import signal
 from collections import defaultdict
@@ -16,11 +17,12 @@ from fit_tracking.box import Box
 from fit_tracking.offline.progress import progress
 from fit_tracking.offline.scoring.clips import make_clip
 from fit_tracking.offline.scoring.contenders import Contender
-from fit_tracking.offline.scoring.datasets import Sequence
 from fit_tracking.offline.scoring.measures import Scores, combined, score
 from fit_tracking.offline.scoring.race import Run, race
+from fit_tracking.offline.scoring.sequence import Sequence
 
 START_SHIFTS = ((0, 0), (1, 0), (0, 1), (-1, 0), (0, -1))
+_log = logging.getLogger("fit_tracking")
 
 Outcome = dict[str, dict[Contender, dict[str, Scores]]]
 """Scores by variant, contender and sequence."""
@@ -52,8 +54,17 @@ class Heat:
         runs: dict[tuple[Contender | None, Box], Run] = dict(zip(entries, finished, strict=True))
         scores = []
         for contender in self.contenders:
+            if refusal := runs[contender, first].refusal:
+                where = f"{self.sequence.name}, {self.variant}"
+                _log.warning("%s counts as lost throughout %s: %s", contender.name, where, refusal)
             starts = [
-                score(runs[contender, box], clip.truth, clip.gap, runs.get((contender.exhaustive, box)))
+                score(
+                    runs[contender, box],
+                    clip.truth,
+                    clip.absent,
+                    clip.gap,
+                    runs.get((contender.exhaustive, box)),
+                )
                 for box in boxes
             ]
             scores.append(combined(starts))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import math
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ from numpy.typing import NDArray
 from fit_tracking.text import read_lines
 
 Boxes = NDArray[np.float64]
-"""Frames × (x, y, w, h), zero-based. A frame without a label is NaN."""
+"""Frames × (x, y, w, h), zero-based. A frame without a box is NaN."""
+Flags = NDArray[np.bool_]
+"""One for each frame."""
 
 LABEL_FILE = re.compile(r"groundtruth(_rect)?(\.\d+)?\.(txt|csv)", re.IGNORECASE)
 ABSENCE_FILES = ("absence.label", "full_occlusion.txt", "out_of_view.txt")
@@ -21,27 +24,45 @@ ABSENCE_FILES = ("absence.label", "full_occlusion.txt", "out_of_view.txt")
 
 _TRACK_OUTPUT = re.compile(r"frame,id,x,y,w,h,score,|\d+,\d+,(-?\d+\.\d\d,){4}\d\.\d{3},-1,-1,-1$")
 _NO_LABEL = [math.nan] * 4
+_EMPTY = [0.0] * 4
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|-?nan|#?n/?a", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+[,;\t])", re.IGNORECASE)
 _COLUMNS = {"x": 0, "left": 0, "y": 1, "top": 1, "w": 2, "width": 2, "h": 3, "height": 3}
 
 
 def read_labels(path: Path, one_based: bool) -> Boxes:
-    """Rows are `x,y,w,h`, or VOT's polygons and masks, which give the upright box around them."""
-    boxes: list[list[float]] = []
+    return without_empty(read_boxes(path, one_based))
+
+
+def without_empty(boxes: Boxes) -> Boxes:
+    return np.where(boxes[:, 2:3] > 0, boxes, np.nan)
+
+
+def read_boxes(path: Path, one_based: bool) -> Boxes:
+    """Rows are `x,y,w,h`, or VOT's polygons and masks, which give the upright box around them.
+
+    A row without a box stays as it was written: NaN, or with no width.
+    """
+    boxes = read_rows(path, lambda fields, header: _box(_in_order(fields, header)))
+    return np.array(boxes) - np.array([one_based, one_based, 0, 0])
+
+
+def read_rows(path: Path, parse: Callable[[list[str], list[str]], list[float]]) -> list[list[float]]:
+    """`parse` gets each row's fields and the header's, if there is one."""
+    rows: list[list[float]] = []
     header: list[str] = []
-    for number, line in enumerate(read_lines(path), 1):
+    for line_number, line in enumerate(read_lines(path), 1):
         try:
             fields = _fields(line)
-            if not boxes and not _is_data(fields):
+            if not rows and not _is_data(fields):
                 header = fields or header
             elif fields and fields != header:
-                boxes.append(_box(_in_order(fields, header)))
+                rows.append(parse(fields, header))
         except (ValueError, csv.Error) as error:
-            raise ValueError(f"{path}, line {number}: {error}") from None
-    if not boxes:
+            raise ValueError(f"{path}, line {line_number}: {error}") from None
+    if not rows:
         raise ValueError(f"{path} has no x,y,w,h rows")
-    return np.array(boxes) - np.array([one_based, one_based, 0, 0])
+    return rows
 
 
 def holds_labels(path: Path) -> bool:
@@ -86,8 +107,10 @@ def _in_order(fields: list[str], header: list[str]) -> list[str]:
 def _box(fields: list[str]) -> list[float]:
     if re.fullmatch(r"m-?\d+", fields[0]):  # A mask: its bounds, then run lengths.
         fields = [fields[0][1:], *fields[1:4]]
-    values = [_number(field) for field in fields]
-    if values == [0] or all(map(math.isnan, values)):
+    values = [parse_number(field) for field in fields]
+    if values == [0]:
+        return _EMPTY
+    if all(map(math.isnan, values)):
         return _NO_LABEL
     if len(values) >= 8 and len(values) % 2 == 0:
         xs, ys = values[::2], values[1::2]
@@ -98,10 +121,10 @@ def _box(fields: list[str]) -> list[float]:
         raise ValueError(f"expected x,y,w,h or four corners, but found {len(values)} values")
     if not all(map(math.isfinite, values)):
         raise ValueError(f"{','.join(fields)} is only partly a box")
-    return box if min(box[2:]) > 0 else _NO_LABEL
+    return box if min(box[2:]) > 0 else _EMPTY
 
 
-def _number(field: str) -> float:
+def parse_number(field: str) -> float:
     if not _NUMBER.fullmatch(field):
         raise ValueError(f"{field[:40]!r} is not a number")
     if re.fullmatch(r"[-+]?[1-9]\d?,\d{3}", field):

@@ -86,7 +86,8 @@ class OpenCvTracker:
             found = False
         if found:
             self._box = Box(*box)
-        return Result(self._box, found, math.nan, math.nan)
+        score = self._tracker.getTrackingScore() if self._is_network else math.nan
+        return Result(self._box, found, score, math.nan)
 
 
 def create_peer(name: str, weights: Path | None) -> Still | OpenCvTracker:
