@@ -45,6 +45,11 @@ def box(text: str) -> Box:
     return Box.checked(re.split(r"\s*[,;]\s*|\s+", text.strip("()[] ")))
 
 
+def path(text: str) -> Path:
+    """The shell leaves the ~ of --output=~/boxes.csv as it is."""
+    return Path(text).expanduser() if text.startswith("~/") else Path(text)
+
+
 def number(low: float = 0.0, high: float = float("inf")) -> Callable[[str], float]:
     return _explained(lambda text: checked_number("the value", _typed(text), low, high))
 
@@ -130,11 +135,18 @@ def add_weights(parser: argparse.ArgumentParser) -> None:
 
 def check_output(output: Path, inputs: Iterable[Path] = (), suffixes: Collection[str] = ()) -> None:
     """Refuse, before any work is done, a file that cannot be written, or that is an input or labels."""
+    from fit_tracking.frames.files import IMAGE_SUFFIXES
     from fit_tracking.offline.scoring.labels import holds_labels
 
-    for path in inputs:
-        if output.exists() and path.exists() and output.samefile(path):
+    for each in filter(Path.exists, inputs):
+        if output.exists() and output.samefile(each):
             raise ValueError(f"{output} is an input: choose another output")
+        if (
+            output.suffix.lower() in IMAGE_SUFFIXES
+            and output.parent.is_dir()
+            and output.parent.samefile(each)
+        ):
+            raise ValueError(f"{output} would be among the input's images: choose another folder")
     if output.is_file() and holds_labels(output):
         raise ValueError(f"{output} holds labels: choose another output, or delete it first")
     if suffixes and output.suffix.lower() not in suffixes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -50,7 +51,8 @@ def open_source(name: str, topic: str | None = None, start: int = 0) -> Source:
     if folder:
         videos = files_in(path, VIDEO_SUFFIXES)
         if len(images) > 1 or (images and not videos):
-            return Source(_folder_shots(images, start), USUAL_FPS, len(images), images)
+            _warn_of_mixed_series(images)
+            return Source(_folder_shots(images, start), USUAL_FPS, len(images), [folder, *images])
         if len(videos) > 1:
             raise ValueError(f"{path} holds several videos: name one, such as {videos[0]}")
         if not videos:
@@ -73,6 +75,14 @@ def _skip(number: int, start: int, reason: object) -> None:
     if number == start:
         raise ValueError(f"frame {number} cannot be read: {reason} (--start picks another)") from None
     _log.warning("frame %d is skipped: %s", number, reason)
+
+
+def _warn_of_mixed_series(files: list[Path]) -> None:
+    """Such as rgb_1.png beside depth_1.png, or a preview."""
+    examples = {re.sub(r"\d+", "0", file.name.lower()): file.name for file in reversed(files)}
+    if 1 < len(examples) < len(files):
+        names = " and ".join(sorted(examples.values())[:2])
+        _log.warning("%s has images named in several ways, such as %s: all are read", files[0].parent, names)
 
 
 def _folder_shots(files: list[Path], start: int) -> Iterator[Shot]:

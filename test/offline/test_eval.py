@@ -126,6 +126,34 @@ def test_the_script_that_colcon_installs_can_start_workers(sequence, tmp_path):
     assert "Mean of 2 sequences" in out
 
 
+@pytest.mark.parametrize(
+    "words", ["eval . --json img/2.png", "eval . --plots img", "tune . --box 9,9,40,40 --plot img/plot.png"]
+)
+def test_no_output_goes_among_the_frames(command, sequence, monkeypatch, words):
+    monkeypatch.chdir(sequence)
+    status, _, said = command(*words.split())
+    assert status == 1
+    assert "among the input's images" in said
+
+
+def test_two_label_files_and_repeated_lists_drop_nothing(command, sequence, tmp_path):
+    shutil.copytree(sequence, tmp_path / "a")
+    shutil.copy(tmp_path / "a/groundtruth_rect.txt", tmp_path / "a/groundtruth.txt")
+    only = "--only=a/groundtruth.txt", "--only=a/groundtruth_rect.txt"
+    out = command("eval", tmp_path, *only, "--tracker=still", "--variant=half", "--variant=grey", "--jobs=1")[
+        1
+    ]
+    assert "Mean of 2 sequences, half" in out
+    assert "Mean of 2 sequences, grey" in out
+
+
+def test_a_sequence_too_short_for_one_variant_stops_no_other(command, sequence):
+    status, out, said = command("eval", sequence, "--tracker=still", "--variant=cut,plain", "--jobs=1")
+    assert (status, "plain" in out, "cut" in out) == (0, True, False)
+    assert "is left out of cut" in said
+    assert command("eval", sequence, "--tracker=still", "--variant=cut")[0] == 1
+
+
 def test_eval_refuses_labels_of_another_length(command, sequence, tmp_path):
     shutil.copytree(sequence, tmp_path / "a")
     (tmp_path / "a" / "img" / "5.png").unlink()

@@ -83,6 +83,8 @@ def test_a_video_that_ends_early_is_reported(command, video, box, tmp_path):
         ("{video} {box} --output {tmp}/groundtruth_rect.txt", "holds labels"),
         ("{video} {box} --output {tmp}/old.csv --output {tmp}/out.gif", "must end in"),
         ("{video} {box} --topic a --topic b", "--topic is given twice"),
+        ("{video} {box} --output {tmp}/new/", "is a folder"),
+        ("{video} {box} --select", "not allowed with"),
         ("{video} {box} --start 99", "has no frame 99"),
         ("{video} {box} --option model=x", "does not apply to fit_spot"),
         ("{video} {box} --theta -1", "at least 0"),
@@ -113,19 +115,36 @@ def test_it_says_when_auto_detection_finds_nothing(command, tmp_path):
     assert "fit_mbt_car found no target" in said
 
 
-def test_ctrl_c_keeps_the_rows_so_far(sequence, box, tmp_path):
+def test_a_dash_is_standard_output_and_a_tilde_is_home(command, sequence, box, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    status, out, _ = command("track", sequence, box, "--output", "-", "--output=~/out.csv")
+    assert (status, len(rows(out)), (tmp_path / "out.csv").read_text()) == (0, 13, out)
+
+
+def test_it_warns_of_a_stray_image_of_another_size(command, clip, box, tmp_path):
+    for name, step in (("1.png", 1), ("2.png", 1), ("preview.png", 2)):
+        cv2.imwrite(str(tmp_path / name), clip[0][0][::step, ::step])
+    said = command("track", tmp_path, box)[2]
+    assert "such as 1.png and preview.png" in said
+    assert "frame 2: the image size changed" in said
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_keeps_the_rows_so_far(sequence, box, tmp_path, stop):
     for number in range(3000):
         (tmp_path / f"{number}.png").symlink_to(sequence / "img" / "1.png")
     words = [sys.executable, "-m", "fit_tracking.offline", "track", tmp_path, box]
+    words += ["--output=-", "--output", tmp_path / "out.mp4"]
     process = subprocess.Popen(
         words, stdout=-1, stderr=-1, text=True, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
     )
     early = [process.stdout.readline() for _ in range(3)]
-    process.send_signal(signal.SIGINT)
+    process.send_signal(stop)
     out = process.stdout.read()
     assert process.wait() == 130
     assert process.stderr.read().splitlines()[-1] == "fit-tracking: interrupted"
     assert {line.count(",") for line in early + out.splitlines()} == {8}
+    assert cv2.VideoCapture(str(tmp_path / "out.mp4")).read()[0]
 
 
 def test_help_loads_nothing_heavy():

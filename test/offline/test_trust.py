@@ -124,6 +124,23 @@ def test_a_crowd_is_one_sequence_a_person(command, tmp_path):
     assert (mean["found_while_absent"], mean["absent_frames"]) == (1, 4)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("frame,id,x1,y1,x2,y2\n1,1,5,5,30,30", "must begin frame, id, x, y, w, h"),
+        ("0,1,5,5,30,30", "frames count from 1"),
+        ("3,1,5,5,30,30", "labels frame 3, but"),
+        ("1,1,5,5,30,30\n1,1,9,9,30,30", "id 1 twice"),
+    ],
+)
+def test_doubtful_mot_labels_are_refused(tmp_path, text, cause):
+    write_images(tmp_path / "img1", 2)
+    (tmp_path / "gt").mkdir()
+    (tmp_path / "gt/gt.txt").write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        find_sequences(tmp_path)
+
+
 def test_the_report_has_intervals_and_a_calibration_plot(command, sequence, tmp_path):
     for name in "abcde":
         shutil.copytree(sequence, tmp_path / name)

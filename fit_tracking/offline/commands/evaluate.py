@@ -61,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="what a label of 0,0,0,0 means (default: absent, unless only key frames are labelled)",
     )
-    add("--only", metavar="A,B", help="these sequences, or a file with one name a line")
+    add("--only", type=list_of(str), metavar="A,B", help="these sequences, or a file with one name a line")
     add("--half", choices=("tune", "held-out"), help="the even or the odd sequences, sorted by name")
     add("--paper", action="store_true", help="the paper's preset over a range of θ, beside its Table 1")
     add("--per-sequence", action="store_true", help="print each sequence's scores too")
@@ -92,13 +92,14 @@ def run(args: argparse.Namespace) -> None:
         )
     for sequence in sequences:
         make_clip(sequence, "plain")  # A fault in the last label file should not come after an hour's work.
+    inputs = {path for each in dataset for path in (each.labels, each.pictures)}
     if args.json:
-        arguments.check_output(args.json, [path for each in dataset for path in (each.labels, each.pictures)])
+        arguments.check_output(args.json, inputs)
     if args.plots:
         from fit_tracking.offline import plots
 
         args.plots.mkdir(parents=True, exist_ok=True)
-        arguments.check_output(args.plots / "success.png")
+        arguments.check_output(args.plots / "success.png", inputs)
 
     presets = args.preset or ["paper" if args.paper else "default"]
     thetas = args.theta or (_PAPER_THETAS if args.paper else [1.0])
@@ -109,7 +110,8 @@ def run(args: argparse.Namespace) -> None:
         for variant in variants
         for sequence in sequences
     ]
-    outcome = evaluate(heats, args.jobs)
+    if not (outcome := evaluate(heats, args.jobs)):
+        raise ValueError(f"no sequence suits the variant {variants[0]}")
 
     if args.json:
         method = {
@@ -124,7 +126,7 @@ def run(args: argparse.Namespace) -> None:
     report.print_report(outcome, dataset, args.per_sequence)
     if args.paper:
         paper.print_table_1(outcome["plain"])
-    for variant in variants:
+    for variant in outcome:
         if args.plots and variant not in LOSS_TRIALS:
             prefix, note = ("", "") if variant == "plain" else (f"{variant}-", f" ({variant})")
             title = args.dataset.resolve().name + note
@@ -134,8 +136,8 @@ def run(args: argparse.Namespace) -> None:
 def _chosen(dataset: list[Sequence], args: argparse.Namespace) -> list[Sequence]:
     chosen = dataset
     if args.only:
-        is_file = "," not in args.only and Path(args.only).is_file()
-        names = read_lines(Path(args.only)) if is_file else args.only.split(",")
+        is_file = len(args.only) == 1 and Path(args.only[0]).is_file()
+        names = read_lines(Path(args.only[0])) if is_file else args.only
         chosen = datasets.named(dataset, filter(None, map(str.strip, names)))
     if args.half:
         chosen = [sequence for sequence in datasets.halves(dataset)[args.half] if sequence in chosen]

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     from fit_tracking.class_models.training import train
     from fit_tracking.class_models.voc import read_examples
 
-    arguments.check_output(args.output)
+    arguments.check_output(args.output, [args.folder / "JPEGImages"])
     examples, tests = (
         read_examples(args.folder, args.class_id, split, args.label) for split in ("train", "test")
     )

@@ -102,6 +102,8 @@ def _sweep(source: Source, args: argparse.Namespace) -> dict[Contender, Scores]:
             f"{args.labels} has {len(labels)} rows, but {args.source} has {indices[-1] + 1} frames"
         )
     truth = labels[indices] if args.labels else runs[0].boxes
+    if np.isnan(truth[1:]).all():
+        raise ValueError(f"{args.labels} has no box after frame {args.start}")
     return {contender: score(each, truth) for contender, each in zip(contenders, runs, strict=True)}
 
 

@@ -26,6 +26,10 @@ FRAMES_AFTER_GAP = 15
 _LOW_RATE_FRAMES = 80
 
 
+class UnsuitableError(ValueError):
+    """The sequence is sound, but has too few frames or labels for the variant."""
+
+
 class Clip(NamedTuple):
     images: Iterator[Pixels]
     truth: Boxes
@@ -44,7 +48,7 @@ def make_clip(sequence: Sequence, variant: str, elsewhere: Sequence | None = Non
     truth = sequence.truth[list(indices)] * (0.5 if variant == "half" else 1)
     usable = np.flatnonzero(truth[:-1, 2:].min(axis=1) >= MIN_SIDE_IN_VIEW)
     if not len(usable) or np.isnan(truth[usable[0] + 1 :]).all():
-        raise ValueError(
+        raise UnsuitableError(
             f"{sequence.labels} needs a box of at least {MIN_SIDE_IN_VIEW:g} px a side to start from, "
             f"and a label after it ({variant} variant)"
         )
@@ -68,7 +72,7 @@ def make_clip(sequence: Sequence, variant: str, elsewhere: Sequence | None = Non
     if variant not in LOSS_TRIALS:
         return Clip(images, truth, box, absent)
     if len(truth) <= FRAMES_AFTER_GAP:
-        raise ValueError(
+        raise UnsuitableError(
             f"{sequence.name} is too short for a loss trial: it needs over {FRAMES_AFTER_GAP} frames"
         )
     return _interrupted(Clip(images, truth, box, absent), variant, elsewhere)
@@ -79,7 +83,15 @@ def _under(condition: Condition, clip: Clip) -> Clip:
     frames, labelled = np.arange(len(clip.truth)), ~np.isnan(clip.truth[:, 0])
     path = np.transpose([np.interp(frames, frames[labelled], column) for column in clip.truth[labelled].T])
     first = next(clip.images)
-    changed = condition(itertools.chain([first], clip.images), path, (first.shape[1], first.shape[0]))
+
+    def same_size(image: Pixels) -> Pixels:
+        if image.shape != first.shape:
+            raise ValueError("the conditions need frames that are all of one size")
+        return image
+
+    changed = condition(
+        itertools.chain([first], map(same_size, clip.images)), path, (first.shape[1], first.shape[0])
+    )
     truth = np.where((labelled & changed.scored)[:, None], changed.boxes, np.nan)
     return Clip(changed.images, truth, Box(*changed.boxes[0].tolist()), clip.absent | changed.gone)
 

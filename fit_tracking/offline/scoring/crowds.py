@@ -62,6 +62,8 @@ def people(folder: Path) -> Iterator[Sequence]:
 
 def _row(fields: list[str], header: list[str]) -> list[float]:
     """Frame, id, x, y, w, h, whether the row counts, and the share that is not hidden."""
+    if len(header) == len(fields) and not "".join(header[4:5]).lower().endswith(("w", "width")):
+        raise ValueError(f"the columns are headed {', '.join(header)}, but must begin frame, id, x, y, w, h")
     values = [parse_number(field) for field in fields]
     if not 6 <= len(values) <= 10 or not all(map(math.isfinite, values[:7])):
         raise ValueError("expected the numbers frame,id,x,y,w,h and at most four more")

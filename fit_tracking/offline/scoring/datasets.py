@@ -30,8 +30,12 @@ def find_sequences(root: Path, zeros: str = "auto") -> list[Sequence]:
     uses = Counter(sequence.name for sequence in sequences)
     for sequence in sequences:
         sequence.zeros = zeros
-        if uses[sequence.name] > 1:
+        if uses[sequence.name] > 1 and sequence.labels.parent != root:
             sequence.name = (sequence.labels.parent.relative_to(root).parent / sequence.name).as_posix()
+    uses = Counter(sequence.name for sequence in sequences)
+    for sequence in sequences:
+        if uses[sequence.name] > 1:  # One folder has two label files.
+            sequence.name += f"/{sequence.labels.name}"
     return sorted(sequences, key=lambda sequence: sequence.name)
 
 

@@ -15,7 +15,7 @@ import cv2
 
 from fit_tracking.box import Box
 from fit_tracking.offline.progress import progress
-from fit_tracking.offline.scoring.clips import make_clip
+from fit_tracking.offline.scoring.clips import UnsuitableError, make_clip
 from fit_tracking.offline.scoring.contenders import Contender
 from fit_tracking.offline.scoring.measures import Scores, combined, score
 from fit_tracking.offline.scoring.race import Run, race
@@ -40,8 +40,13 @@ class Heat:
     clock: Callable[[], float]
 
     def run(self) -> list[Scores]:
+        """Each contender's scores, or none if the sequence does not suit the variant."""
         cv2.setNumThreads(1)
-        clip = make_clip(self.sequence, self.variant, self.elsewhere)
+        try:
+            clip = make_clip(self.sequence, self.variant, self.elsewhere)
+        except UnsuitableError as error:
+            _log.warning("%s is left out of %s: %s", self.sequence.name, self.variant, error)
+            return []
         first = clip.first_box
         boxes = [first._replace(x=first.x + dx, y=first.y + dy) for dx, dy in START_SHIFTS[: self.starts]]
         entries = [(contender, box) for contender in self.contenders for box in boxes]
@@ -81,7 +86,7 @@ def evaluate(heats: list[Heat], jobs: int) -> Outcome:
     outcome: Outcome = defaultdict(lambda: defaultdict(dict))
     finished = progress(_run(heats, min(jobs, len(heats))), total=len(heats), unit="clip")
     for heat, scores in zip(heats, finished, strict=True):
-        for contender, each in zip(heat.contenders, scores, strict=True):
+        for contender, each in zip(heat.contenders, scores, strict=False):
             outcome[heat.variant][contender][heat.sequence.name] = each
     return outcome
 

@@ -72,7 +72,7 @@ def _trust(contender: Contender, scores: dict[Contender, Scores]) -> Row:
         "good": cell(each.good, ".1%"),
         "wrong": cell(each.wrong, ".1%"),
         "found while absent": cell(each.found_while_absent, ".1%"),
-        "longest loss": cell(each.longest_loss, ".0f", " frames"),
+        "longest loss, frames": str(each.longest_loss),
         f"score ≥ {CONFIDENT}": cell(figures.get("confident"), ".1%"),
         "of those, on target": cell(figures.get("confident_on_target"), ".1%"),
         "of those, right": cell(figures.get("confident_right"), ".1%"),
