@@ -28,6 +28,8 @@ _TARGET_RADIUS = 3  # Windows this near to the box are examples of the target.
 _BACKGROUND_SAMPLES = 60  # Farther windows learned from a frame: enough for a mean and a variance.
 _LOCAL_RADIUS = 6  # Of the local search: a fifth of the default side.
 _SCAN_SHARE = 0.8  # Of the search's radius that tiles count on, since it covers a disc and they are square.
+_BIAS_MARGIN = 1.5  # Times the lead of the wrong window on the first frame, that a first move must gain.
+_NOISE = 0.01  # Mean log ratio that it must gain besides, for a camera's noise.
 _BACKGROUND_RATIO = -0.1  # A feature's mean log ratio on the best window of a frame without the target.
 
 
@@ -139,7 +141,12 @@ class CompressiveAppearance(Appearance):
         region = self._full
         region.sample(context, box)
         self._learn_at(region.radius, region.radius, 1.0)
-        self._usual = UsualStrength(self._match_at(context, box).strength)
+        strength = self._match_at(context, box, region).strength
+        self._usual = UsualStrength(strength)
+        # Trained on a disc of windows, the classifier often prefers one beside the box that it was given.
+        self._bias = 0.0
+        if options.motion_prior:
+            self._bias = _BIAS_MARGIN * max(self.locate(context, box).match.strength - strength, 0) + _NOISE
 
     def locate(self, context: Context, expected: Box) -> Candidate:
         """A coarse search, then a fine one around its best window."""
@@ -168,8 +175,10 @@ class CompressiveAppearance(Appearance):
         """Windows close to the box are examples of the target, and farther ones of the background."""
         match = candidate.match
         if match is None or match.box != candidate.box:
-            match = self._match_at(context, candidate.box)
+            match = self._match_at(context, candidate.box, self._full)
         _, searched, row, column, strength = match
+        if candidate.box != searched:
+            self._bias = 0.0  # The target moves, and what is learned from now on has a bias of its own.
         self._full.sample(context, searched)
         self._learn_at(row, column, compound(self._options.learning_rate, frames))
         self._usual.learn(strength)
@@ -181,11 +190,12 @@ class CompressiveAppearance(Appearance):
             row, column, score = region.best(context, self._model, moves, row, column, prior)
         strength = self._strength(score)
         match = _Match(region.box_at(row, column), box, row, column, strength)
-        return Candidate(match.box, self._usual.likeness(strength), match)
+        if self._bias and (still := self._match_at(context, box, region)).strength + self._bias > strength:
+            match = still
+        return Candidate(match.box, self._usual.likeness(match.strength), match)
 
-    def _match_at(self, context: Context, box: Box) -> _Match:
+    def _match_at(self, context: Context, box: Box, region: _Region) -> _Match:
         """As if a search around this box had chosen it."""
-        region = self._full
         region.sample(context, box)
         row, column, score = region.best(context, self._model, _disc(0), region.radius, region.radius)
         return _Match(box, box, row, column, self._strength(score))

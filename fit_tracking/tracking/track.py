@@ -55,7 +55,6 @@ class Track:
         self._first_in_view = self._share_in_view(box)
         self._unrefined_frames = 0.0
         """Nominal frames since a full search was last accepted."""
-        self._first_match: tuple[Box, float] | None = self._appearance.locate(context, box)[:2]
 
     def step(self, step: Step, pace: Pace) -> Result:
         """Search, judge, and only then change the box and what was learned."""
@@ -63,7 +62,7 @@ class Track:
         self._begin_frame(step, was_lost)
 
         hurried = step.allowance.hurried and not self._published
-        difficult = bool(step.others or self._first_match) or self._presence.state is not State.TRACKING
+        difficult = bool(step.others) or self._presence.state is not State.TRACKING
         local_will_do = not was_lost and self._schedule.plan(pace.effort, difficult)
         finding = None
         if hurried:
@@ -124,7 +123,6 @@ class Track:
         """Whatever a local search cannot settle waits for the next full one."""
         if lost:
             return Candidate(self._motion.box, 0.0), Verdict.REJECT
-        self._first_match = None
         expected = self._motion.limited(self._motion.predict(step.seconds))
         candidate = self._appearance.locate_nearby(context, expected) or Candidate(expected, 0.0)
         if candidate.likeness < GOOD:
@@ -145,9 +143,6 @@ class Track:
         if not lost:
             self._schedule.record_full()
         candidate = self._locate(context, expected)
-        if candidate[:2] == self._first_match:  # Nothing has changed, and the user's box beats any estimate.
-            return candidate._replace(box=self._motion.box), Verdict.FOLLOW
-        self._first_match = None
         verdict = self._presence.judge(self._evidence(candidate, expected, step.others), step.seconds)
         if verdict in _MISSED and (elsewhere := self._redetect(context, step, pace, lost)):
             return elsewhere, Verdict.REDETECT
