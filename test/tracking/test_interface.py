@@ -26,9 +26,16 @@ def images(clip):
     return [image for image, _ in clip]
 
 
+@pytest.fixture(scope="module")
+def noisy_stills(images):
+    noise = np.random.default_rng(0).integers(-1, 2, (3, *images[0].shape))
+    return np.clip(images[0] + noise, 0, 255).astype(np.uint8)
+
+
 @each_tracker
 @pytest.mark.parametrize("theta", [0, 1, 10, 100])
 def test_the_target_is_followed(clip, images, name, theta):
+    assert clip[0][1].iou(clip[-1][1]) == 0
     results = follow(images, clip[0][1], name, theta=theta)
     assert min(result.box.iou(box) for result, (_, box) in zip(results, clip[1:], strict=True)) > 0.55
     assert all(result.found and result.score > 0.5 for result in results)
@@ -100,11 +107,12 @@ def test_bad_settings_are_refused(settings, cause):
         (0, 0, 640, 480),
     ],
 )
-def test_the_same_image_gives_the_same_box(images, name, box):
-    for result in follow([images[0]] * 4, box, name):
+def test_the_same_picture_with_noise_gives_the_same_box(noisy_stills, name, box):
+    for result in follow(noisy_stills, box, name):
         assert result.found is True
-        assert {type(value) for value in (*result.box, result.score, result.feature_fraction)} == {float}
-        assert result.box == pytest.approx(tuple(box), abs=1)
+        numbers = (*result.box, result.score, result.feature_fraction, *result.velocity)
+        assert {type(value) for value in numbers} == {float}
+        assert result.box == pytest.approx(tuple(box), abs=max(2, 0.01 * box[2]))
 
 
 @each_tracker
@@ -132,6 +140,8 @@ def test_a_bad_box_is_refused_and_the_target_stays(clip, images, box):
     tracker.init(*clip[0])
     with pytest.raises(ValueError, match="box"):
         tracker.init(images[0], box)
+    with pytest.raises(ValueError, match="box"):
+        tracker.correct(images[0], box)
     assert tracker.update(images[1]) == follow(images[:2], clip[0][1])[0]
 
 
@@ -149,6 +159,44 @@ def test_a_bad_image_is_refused_and_the_target_stays(clip, images, image):
 def test_update_needs_init(images):
     with pytest.raises(RuntimeError, match="init"):
         create_tracker().update(images[0])
+    with pytest.raises(RuntimeError, match="init"):
+        create_tracker().correct(images[0], (5, 5, 20, 20))
+
+
+@pytest.mark.parametrize("stamp", [math.nan, math.inf, "2", True])
+def test_a_bad_stamp_is_refused_and_the_target_stays(clip, images, stamp):
+    tracker = create_tracker()
+    tracker.init(*clip[0])
+    with pytest.raises(ValueError, match="stamp must be"):
+        tracker.update(images[1], stamp)
+    assert tracker.update(images[1]) == follow(images[:2], clip[0][1])[0]
+
+
+@pytest.mark.parametrize(
+    ("preset", "stamp"),
+    [
+        ("default", lambda index: 1.8e9 + index / 30),
+        ("default", lambda index: 0),
+        ("default", lambda index: index % 7 / 30),
+        ("paper", lambda index: index / 5),
+    ],
+    ids=["30 Hz", "all equal", "looping", "any, for the paper"],
+)
+@pytest.mark.parametrize("name", ["fit_spot", "sfct"])
+def test_stamps_that_change_no_box(clip, images, name, preset, stamp):
+    tracker = create_tracker(name, preset=preset)
+    tracker.init(*clip[0], stamp(0))
+    results = [tracker.update(images[index], stamp(index)) for index in range(1, 20)]
+    assert results == follow(images[:20], clip[0][1], name, preset=preset)
+
+
+def test_a_result_unpacks_as_four_fields_and_is_true_while_found(clip, images):
+    seen, *_, gone = follow([*images[:2], *[0 * images[0]] * 4], clip[0][1])
+    box, found, score, fraction = seen
+    assert (box, found, score, fraction) == (seen.box, True, seen.score, seen.feature_fraction)
+    assert (bool(seen), seen.state) == (True, "tracking")
+    assert (bool(gone), gone.state, gone.velocity) == (False, "lost", (0, 0))
+    assert seen._replace(score=1.0).velocity == seen.velocity != (0, 0)
 
 
 @each_tracker
@@ -207,6 +255,7 @@ def test_grey_and_16_bit_images_are_tracked(clip, images):
 @each_tracker
 def test_a_new_image_size_rescales_the_box(clip, images, name):
     smaller = [cv2.resize(image, (320, 240), interpolation=cv2.INTER_AREA) for image in images[10:20]]
+    assert clip[0][1].iou(clip[19][1]) < 0.7
     last = follow(images[:10] + smaller, clip[0][1], name)[-1]
     assert last.found
     assert last.box.iou(clip[19][1].scaled(0.5, 0.5)) > 0.7
