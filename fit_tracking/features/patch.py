@@ -27,7 +27,6 @@ class Patch:
         self.planes = aligned_zeros((3, height + 1, stride), np.float32)
         self._taps = aligned_zeros((4, stride), np.int32)
         self._rows = aligned_zeros((7, stride), np.float32)
-        self._resample = _resample_any_strides()
 
     def sample(self, frame: Frame, cx: float, cy: float, step_x: float, step_y: float) -> None:
         """Centre the patch on (cx, cy), at `step` frame pixels to one of its own. The border repeats."""
@@ -39,7 +38,7 @@ class Patch:
         right = max(min(int(cx + reach_x), frame.width), left + 1)
         bottom = max(min(int(cy + reach_y), frame.height), top + 1)
         pixels = frame.region(left, top, right, bottom)
-        self._resample(
+        _resample_any_strides()(
             pixels, cx - left, cy - top, step_x, step_y, self.width, self.planes, self._taps, self._rows
         )
 

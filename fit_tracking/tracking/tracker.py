@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from fit_tracking.appearance.base import Context
 from fit_tracking.box import Box
+from fit_tracking.compiled import pickling
 from fit_tracking.frames.arrays import ArrayReader, Image
 from fit_tracking.frames.frame import Frame
 from fit_tracking.options import Options, checked_number, option
@@ -50,6 +53,21 @@ class Tracker(ABC, Generic[Settings]):
         self._reader = ArrayReader()
         self._track: Track | None = None
         self._stamp: float | None = None
+
+    def __getstate__(self) -> bytes:
+        return pickling.dumps(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
+        if self._track:
+            self.compile()  # In a new process, the next update would stall.
+
+    def __copy__(self) -> Tracker[Any]:
+        """Independent too, but cheap before `init`: it shares the class model, which never changes."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _reader=copy.deepcopy(self._reader))
+        twin._track = pickle.loads(pickling.dumps(self._track))
+        return twin
 
     @abstractmethod
     def parts(self) -> Parts:
