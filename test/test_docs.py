@@ -30,7 +30,7 @@ def blocks(language):
 def test_python_examples(code):
     names = {}
     exec(code, names)
-    assert names["result"].found
+    assert names["ok"] if "ok" in names else names["result"].found
 
 
 @pytest.mark.parametrize("line", re.findall(r"^fit-tracking (.*)", "".join(blocks("bash")), re.MULTILINE))
