@@ -18,6 +18,8 @@ from fit_tracking.frames.raw import read_bayer
 _AS_STORED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
 _JPEG_SIZE_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _MOST_JPEG_SEGMENTS = 1000
+_TIFF_WIDTH, _TIFF_HEIGHT = 256, 257
+_TIFF_INTEGERS = {3: "H", 4: "I"}
 
 
 class CompressedImage(Protocol):
@@ -27,10 +29,10 @@ class CompressedImage(Protocol):
 
 def read_compressed(image: CompressedImage, levels: Levels) -> EncodedFrame:
     data, format = np.frombuffer(image.data, np.uint8), image.format
-    size = _checked_size(data, format)
+    size = checked_size(data, format)
 
     def load() -> Frame:
-        values = _decode(data, format, size)
+        values = decode(data, format, size)
         # The format reads "ORIGINAL; CODEC compressed STORED".
         if values.ndim == 2 and re.match("bayer_(rggb|bggr|gbrg|grbg)", format):
             return read_bayer(values, format, levels)
@@ -40,26 +42,26 @@ def read_compressed(image: CompressedImage, levels: Levels) -> EncodedFrame:
     return EncodedFrame(*size, load)
 
 
-def _checked_size(data: NDArray[np.uint8], format: str) -> tuple[int, int]:
+def checked_size(data: NDArray[np.uint8], format: str) -> tuple[int, int]:
     try:
         width, height = _size(data.data)
-    except (ValueError, struct.error):
-        raise ValueError(f"{_described(data, format)} is not a JPEG or PNG image") from None
+    except (ValueError, KeyError, struct.error):
+        raise ValueError(f"{described(data, format)} is not a JPEG, PNG or TIFF image") from None
     check_size(width, height)
     return width, height
 
 
-def _decode(data: NDArray[np.uint8], format: str, size: tuple[int, int]) -> NDArray[Any]:
+def decode(data: NDArray[np.uint8], format: str, size: tuple[int, int]) -> NDArray[Any]:
     try:
         values: NDArray[Any] | None = cv2.imdecode(data, _AS_STORED)
     except cv2.error:
         values = None
     if values is None or values.shape[1::-1] != size:
-        raise ValueError(f"{_described(data, format)} is damaged")
+        raise ValueError(f"{described(data, format)} is damaged")
     return values
 
 
-def _described(data: NDArray[np.uint8], format: str) -> str:
+def described(data: NDArray[np.uint8], format: str) -> str:
     return f"the compressed image ({format[:60]!r}, {len(data)} bytes)"
 
 
@@ -68,6 +70,8 @@ def _size(data: memoryview) -> tuple[int, int]:
     if data[:8] == b"\x89PNG\r\n\x1a\n":
         width, height = struct.unpack_from(">II", data, 16)
         return width, height
+    if data[:4] in (b"II*\0", b"MM\0*"):
+        return _tiff_size(data)
     at = 2
     for _ in range(_MOST_JPEG_SEGMENTS if data[:2] == b"\xff\xd8" else 0):
         lead, marker, length = struct.unpack_from(">BBH", data, at)
@@ -76,3 +80,14 @@ def _size(data: memoryview) -> tuple[int, int]:
             return width, height
         at += 2 + length if lead == 0xFF and marker != 0xFF else 1
     raise ValueError
+
+
+def _tiff_size(data: memoryview) -> tuple[int, int]:
+    order, sides = "<" if data[:2] == b"II" else ">", dict[int, int]()
+    (directory,) = struct.unpack_from(f"{order}I", data, 4)
+    (entries,) = struct.unpack_from(f"{order}H", data, directory)
+    for at in range(directory + 2, directory + 2 + 12 * entries, 12):
+        tag, kind = struct.unpack_from(f"{order}HH", data, at)
+        if tag in (_TIFF_WIDTH, _TIFF_HEIGHT):
+            sides.setdefault(tag, struct.unpack_from(order + _TIFF_INTEGERS[kind], data, at + 8)[0])
+    return sides[_TIFF_WIDTH], sides[_TIFF_HEIGHT]

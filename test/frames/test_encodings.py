@@ -136,7 +136,13 @@ def compressed(picture, suffix, format=""):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "format"), [(".jpg", "rgb8; jpeg compressed bgr8"), (".png", "png"), (".jpg", "")]
+    ("suffix", "format"),
+    [
+        (".jpg", "rgb8; jpeg compressed bgr8"),
+        (".png", "png"),
+        (".tiff", "bgr8; tiff compressed bgr8"),
+        (".jpg", ""),
+    ],
 )
 def test_compressed_images_are_tracked(short, suffix, format):
     images, box = short
@@ -151,7 +157,20 @@ def test_a_huge_compressed_image_is_refused_by_its_header():
         MessageReader().read(message)
 
 
-@given(st.sampled_from([".jpg", ".png"]), st.integers(0, 700), st.integers(0, 700), st.binary(max_size=3))
+@pytest.mark.parametrize("order", "<>")
+def test_a_huge_tiff_is_refused_by_its_header(order):
+    sides = struct.pack(f"{order}IHHHIH2xHHII", 8, 2, 256, 3, 1, 30000, 257, 4, 1, 70000)
+    message = SimpleNamespace(format="tiff", data=(b"II*\0" if order == "<" else b"MM\0*") + sides)
+    with pytest.raises(ValueError, match="30000x70000 image is over the limit"):
+        MessageReader().read(message)
+
+
+@given(
+    st.sampled_from([".jpg", ".png", ".tiff"]),
+    st.integers(0, 700),
+    st.integers(0, 700),
+    st.binary(max_size=3),
+)
 def test_any_compressed_message_is_read_or_refused(suffix, length, at, damage):
     message = compressed(np.random.default_rng(0).integers(0, 256, (9, 14, 3), np.uint8), suffix)
     message.data = (message.data[:at] + damage + message.data[at + len(damage) :])[:length]
