@@ -29,6 +29,10 @@
     detection_classes: ""
     detection_min_score: 0.0
 
+    # raw or rectified, for bearings and positions. auto looks for rect in the image topic's name.
+    image_geometry: auto
+    # Publish a TF frame for each target that has a position.
+    publish_tf: false
     # The id whose position target_pose carries. Empty is the default target.
     pose_target: ""
     # false waits for a lifecycle manager to configure and activate the node.

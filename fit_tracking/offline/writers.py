@@ -28,7 +28,17 @@ _LONGEST_PAUSE = 300
 class CsvWriter(contextlib.ExitStack):
     """Rows reach the file frame by frame, so an interrupted run keeps them."""
 
-    header: Sequence[str] = ("frame", "id", "x", "y", "w", "h", "score", "found", "feature_fraction")
+    header: Sequence[str] = (
+        "frame",
+        "id",
+        *"xywh",
+        "score",
+        "found",
+        "feature_fraction",
+        "state",
+        "vx",
+        "vy",
+    )
 
     def __init__(self, path: Path | None) -> None:
         super().__init__()
@@ -53,6 +63,8 @@ class CsvWriter(contextlib.ExitStack):
             f"{score:.3f}",
             int(found),
             f"{fraction:.3f}",
+            sighting.result.state,
+            *(f"{value:.1f}" for value in sighting.result.velocity),
         ]
 
 

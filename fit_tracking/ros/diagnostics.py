@@ -64,6 +64,10 @@ class Diagnostics:
             else:
                 self._log.warning(text)
 
+    def failure(self, cause: str) -> None:
+        """An error that nothing foresaw, and that the node has survived."""
+        self.problem("failure", f"an input was given up: {cause}", error=True)
+
     def solved(self, kind: str) -> None:
         self._problems.pop(kind, None)
 
@@ -87,12 +91,11 @@ class Diagnostics:
             **figures,
         }
         self._problems = {
-            kind: each for kind, each in self._problems.items() if now - each[2] < _PROBLEM_SECONDS
+            kind: each for kind, each in self._problems.copy().items() if now - each[2] < _PROBLEM_SECONDS
         }
-        texts = [text for text, _, _ in self._problems.values()] + self._notices
-        levels = [level for _, level, _ in self._problems.values()] + [
-            DiagnosticStatus.WARN for _ in self._notices
-        ]
+        problems = list(self._problems.values())
+        texts = [text for text, _, _ in problems] + self._notices
+        levels = [level for _, level, _ in problems] + [DiagnosticStatus.WARN for _ in self._notices]
         status = DiagnosticStatus(
             level=max(levels, default=DiagnosticStatus.OK),
             name=self._node.get_fully_qualified_name(),

@@ -1,11 +1,13 @@
-"""The thread that takes the node's inputs and tracks them.
+"""The thread that takes the node's inputs through the pipeline.
 
-It waits on the images alone. An executor would rebuild its list of every service and timer for each frame,
-which takes as long as tracking does.
+It waits on its own subscriptions. An executor would rebuild its list of every service and timer for each
+frame, which takes as long as tracking does.
 """
 
 from __future__ import annotations
 
+import contextlib
+import re
 import threading
 import time
 from collections import deque
@@ -17,20 +19,25 @@ from vision_msgs.msg import Detection2DArray
 
 from fit_tracking.frames.messages import MessageReader, stamp_ns
 from fit_tracking.ros.diagnostics import Diagnostics
+from fit_tracking.ros.guard import surviving
 from fit_tracking.ros.inputs import Input
 from fit_tracking.ros.messages import detections_of
 from fit_tracking.ros.options import NodeOptions
 from fit_tracking.ros.outputs import Outputs
 from fit_tracking.ros.rclpy_private import Received, WaitSet
 from fit_tracking.ros.silence import TRANSPORT_REMEDY, explain_silence
-from fit_tracking.targets.pipeline import Pipeline
+from fit_tracking.targets.pipeline import Pipeline, Report
 
+MAX_QUEUED_BYTES = 512 << 20
 _FEWEST_QUEUED = 10
 """Frames that will be dropped are still received, so that a late box can start on one."""
 _WAIT_SECONDS = 0.1
 _CHECK_SECONDS = 0.5
 _SILENCE_SECONDS = 2.0
 _TOLERATED_LOSS = 0.2
+_BUSY_DEBUG_SECONDS = 0.5
+"""Between debug images, while newer frames are waiting."""
+_RECTIFIED_NAME = re.compile(r"[/_](rect|undistorted)")
 
 
 class FrameLoop:
@@ -45,22 +52,18 @@ class FrameLoop:
         outputs: Outputs,
         diagnostics: Diagnostics,
     ) -> None:
+        """A ValueError names a topic that cannot be read."""
         self._pipeline, self._lock, self._outputs, self._diagnostics = pipeline, lock, outputs, diagnostics
-        self._queue_depth, self._wait_set = options.queue_depth, WaitSet(node.context, 1)
-        kind, topic = Image, "image"
-        if options.image_transport == "compressed":
-            # Either name may have been remapped.
-            kind, topic = CompressedImage, "image/compressed"
-            if node.resolve_topic_name(topic) == node.resolve_topic_name(topic, only_expand=True):
-                topic = f"{node.resolve_topic_name('image')}/compressed"
-        self.images = Input(node, kind, topic, max(options.queue_depth, _FEWEST_QUEUED), options.reliability)
-        self._depth = Input(node, Image, "depth", 4)
-        self._info = Input(node, CameraInfo, "camera_info", 1, latched=True)
-        self._external = Input(node, Detection2DArray, "external_detections", 10)
-        self._inputs = self.images, self._depth, self._info, self._external
-        self._reader = MessageReader()
-        self._waiting: deque[Received] = deque()
-        self._last_frame = self._last_check = time.monotonic()
+        self._inputs = _subscribe(node, options)
+        self.images, self._depth, self._info, self._external = self._inputs
+        named_so = bool(_RECTIFIED_NAME.search(self.images.topic))
+        self._rectified = (
+            named_so if options.image_geometry == "auto" else options.image_geometry == "rectified"
+        )
+        self._wait_set, self._reader = WaitSet(node.context, 2), MessageReader()
+        self._queue: deque[Received] = deque()
+        self._queue_depth, self._queued_bytes = options.queue_depth, 0
+        self._last_frame = self._last_check = self._last_debug = time.monotonic()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="frames", daemon=True)
         self._thread.start()
@@ -72,54 +75,105 @@ class FrameLoop:
             each.close()
 
     def _run(self) -> None:
-        diagnostics, notices = self._diagnostics, self._pipeline.targets.notices
         while not self._stopping:
-            if time.monotonic() - self._last_check > _CHECK_SECONDS:
-                self._check()
-            self._wait_set.wait([self.images.subscription], 0 if self._waiting else _WAIT_SECONDS)
-            arrived = self.images.take(_FEWEST_QUEUED if len(self._waiting) < _FEWEST_QUEUED else 0)
-            self._waiting += arrived
-            with self._lock:
-                diagnostics.tally.received += len(arrived)
-                for each in self._depth.take():
-                    self._pipeline.depth.add(each.message, time.monotonic())
-                for each in self._info.take():
-                    self._pipeline.depth.info = each.message
-                while self._waiting:
-                    self._last_frame = time.monotonic()
-                    diagnostics.solved("silence")
-                    dropped = len(self._waiting) > self._queue_depth
-                    try:
-                        (self._drop if dropped else self._process)(self._waiting.popleft())
-                    except ValueError as error:
-                        diagnostics.tally.skipped += 1
-                        diagnostics.problem("frame", f"frames are skipped: {error}")
-                    if not dropped:
-                        break
-                for each in self._external.take():
-                    self._add_detections(each.message)
-                while notices:
-                    diagnostics.notice(notices.popleft())
+            with surviving(self._diagnostics.failure):
+                self._turn()
 
-    def _add_detections(self, message: Any) -> None:
-        headers = message.header, *(each.header for each in message.detections[:1])
-        self._pipeline.add_detections(detections_of(message), next(filter(None, map(stamp_ns, headers)), 0))
+    def _turn(self) -> None:
+        if time.monotonic() - self._last_check > _CHECK_SECONDS:
+            self._check()
+        if not self._queue:
+            awaited = [each.subscription for each in (self.images, self._external) if each.subscription]
+            self._wait_set.wait(awaited, _WAIT_SECONDS)
+        with self._lock:
+            self._receive_images()
+            for each in self._depth.take():
+                self._pipeline.locator.depth.add(each.message)
+            for each in self._info.take():
+                self._pipeline.locator.calibrate(each.message, self._rectified)
+            if self._queue:
+                self._process(self._next_image())
+            for each in self._external.take():
+                self._add_detections(each.message)
+            while notices := self._pipeline.targets.notices:
+                self._diagnostics.notice(notices.popleft())
 
-    def _drop(self, received: Received) -> None:
-        message = received.message
-        self._pipeline.drop(self._reader.read_lazily(message), stamp_ns(message.header), len(message.data))
-        self._diagnostics.tally.dropped += 1
+    def _receive_images(self) -> None:
+        """Empty the subscription, whose own queue has no limit in bytes."""
+        for received in self.images.take():
+            self._queue.append(received)
+            self._queued_bytes += len(received.message.data)
+            self._diagnostics.tally.received += 1
+            while len(self._queue) > 1 and self._queued_bytes > MAX_QUEUED_BYTES:
+                self._drop(self._next_image().message)
+                self._diagnostics.problem(
+                    "queue",
+                    f"frames are dropped: those that wait fill {MAX_QUEUED_BYTES >> 20} MiB, which is the "
+                    "limit; send them more slowly, or raise theta",
+                )
+            if len(self._queue) > self._queue_depth:
+                self._drop(self._next_image().message)
+
+    def _next_image(self) -> Received:
+        received = self._queue.popleft()
+        self._queued_bytes -= len(received.message.data)
+        self._last_frame = time.monotonic()
+        self._diagnostics.solved("silence")
+        return received
+
+    def _drop(self, message: Any) -> None:
+        try:
+            self._pipeline.drop(
+                self._reader.read_lazily(message), stamp_ns(message.header), len(message.data)
+            )
+            self._diagnostics.tally.dropped += 1
+        except ValueError as error:
+            self._skip(error)
 
     def _process(self, received: Received) -> None:
-        message, header, history = received.message, received.message.header, self._pipeline.history
-        frame = self._reader.read_lazily(message)
-        report = self._pipeline.process(frame, stamp_ns(header), len(message.data), header.frame_id)
-        self._outputs.publish(header, report.sightings)
+        message, header = received.message, received.message.header
+        try:
+            frame = self._reader.read_lazily(message)
+            report = self._pipeline.process(frame, stamp_ns(header), len(message.data), header.frame_id)
+        except ValueError as error:
+            self._skip(error)
+            return
+        self._outputs.publish(header, report)
         self._diagnostics.tally.add(report, max(time.time_ns() - received.sent_ns, 0) / 1e6)
-        if report.depth_problem:
-            self._diagnostics.problem("depth", f"no 3D position: {report.depth_problem}")
-        if latest := history.latest:
-            self._outputs.publish_debug(header, lambda: history.frame(latest), report.sightings, report.theta)
+        if report.problem:
+            self._diagnostics.problem("geometry", report.problem)
+        if self._outputs.debug_image.watched:
+            self._show(header, report)
+
+    def _skip(self, error: ValueError) -> None:
+        self._diagnostics.tally.skipped += 1
+        self._diagnostics.problem("frame", f"frames are skipped: {error}")
+
+    def _show(self, header: Any, report: Report) -> None:
+        """A viewer must not hold up a live camera's next frame."""
+        history, moment = self._pipeline.history, self._pipeline.history.latest
+        assert moment
+        self._receive_images()
+        if (
+            self._queue
+            and self._queue_depth == 1
+            and time.monotonic() < self._last_debug + _BUSY_DEBUG_SECONDS
+        ):
+            return
+        self._last_debug = time.monotonic()
+        try:
+            self._outputs.debug_image.publish(header, history.frame(moment), report)
+        except ImportError as error:
+            self._diagnostics.problem("debug", f"no debug_image, because cv_bridge does not load: {error}")
+        except ValueError as error:
+            self._diagnostics.problem("debug", f"no debug_image: {error}")
+
+    def _add_detections(self, message: Any) -> None:
+        """Some detectors fill in only their detections' headers."""
+        headers = message.header, *(each.header for each in message.detections[:1])
+        stamp = next(filter(None, map(stamp_ns, headers)), 0)
+        frame_id = next(filter(None, (each.frame_id for each in headers)), "")
+        self._pipeline.add_detections(detections_of(message), stamp, frame_id)
 
     def _check(self) -> None:
         self._last_check = now = time.monotonic()
@@ -127,13 +181,39 @@ class FrameLoop:
             each.follow()
         images, diagnostics = self.images, self._diagnostics
         silence = explain_silence(images) if now - self._last_frame > _SILENCE_SECONDS else ""
-        taken, overflowed, lost = images.counts()
+        counts = images.counts()
         with self._lock:
-            diagnostics.tally.received += overflowed
-            diagnostics.tally.dropped += overflowed
+            diagnostics.tally.received += counts.overflowed
+            diagnostics.tally.dropped += counts.overflowed
             if silence:
                 diagnostics.problem("silence", silence, error=True)
-            if lost > max(_TOLERATED_LOSS * (taken + lost), 2):
+            if counts.lost > max(_TOLERATED_LOSS * (counts.taken + counts.lost), 2):
                 diagnostics.problem(
                     "transport", f"frames on {images.topic} are lost in transport: {TRANSPORT_REMEDY}"
                 )
+
+
+def _subscribe(node: Node, options: NodeOptions) -> list[Input]:
+    """To images, depth, the calibration and a detector's boxes: to all of them, or none."""
+    kind, topic = Image, "image"
+    if options.image_transport == "compressed":
+        # Either name may have been remapped.
+        kind, topic = CompressedImage, "image/compressed"
+        if node.resolve_topic_name(topic) == node.resolve_topic_name(topic, only_expand=True):
+            topic = f"{node.resolve_topic_name('image')}/compressed"
+    compressed_depth = [
+        (CompressedImage, name) for name in ("depth", f"{node.resolve_topic_name('depth')}/compressedDepth")
+    ]
+    with contextlib.ExitStack() as undo:
+
+        def subscribe(*arguments: Any, **choices: Any) -> Input:
+            return undo.enter_context(contextlib.closing(Input(node, *arguments, **choices)))
+
+        inputs = [
+            subscribe(kind, topic, max(options.queue_depth, _FEWEST_QUEUED), options.reliability),
+            subscribe(Image, "depth", 4, alternatives=compressed_depth),
+            subscribe(CameraInfo, "camera_info", 1, latched=True),
+            subscribe(Detection2DArray, "external_detections", 10),
+        ]
+        undo.pop_all()
+    return inputs

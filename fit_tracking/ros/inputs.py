@@ -1,27 +1,50 @@
-"""Subscriptions that the frame loop reads itself, and whose QoS follows their publishers'."""
+"""Subscriptions that the frame loop reads itself, and whose type and QoS follow their publishers'."""
 
 from __future__ import annotations
 
+import dataclasses
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from fit_tracking.ros.rclpy_private import Received, create_polled_subscription, take
+from fit_tracking.ros.gaps import Gaps
+from fit_tracking.ros.rclpy_private import Received, RosError, create_polled_subscription, take
+
+
+@dataclasses.dataclass
+class Counts:
+    taken: int = 0
+    overflowed: int = 0
+    """Overwritten in the full queue."""
+    lost: int = 0
+    """On the way to the queue."""
 
 
 class Input:
     def __init__(
-        self, node: Node, kind: type, name: str, depth: int, reliability: str = "auto", latched: bool = False
+        self,
+        node: Node,
+        kind: type,
+        name: str,
+        depth: int,
+        reliability: str = "auto",
+        latched: bool = False,
+        alternatives: Sequence[tuple[type, str]] = (),
     ) -> None:
-        """`latched` also takes a message that was published once, before the node started."""
-        self.node, self._name, self._depth, self._latched = node, name, depth, latched
-        self.kind, self.reliability = kind, reliability
+        """`latched` also takes a message that was published once, before the node started.
+
+        `alternatives` are types and names to read while nothing publishes this one.
+        A ValueError names a topic that cannot be read.
+        """
+        self.node, self._depth, self._latched = node, depth, latched
+        self._choices = (kind, name), *alternatives
+        self.kind, self._name, self.reliability = kind, name, reliability
         self.topic: str = node.resolve_topic_name(name)
         self.subscription: Any = None
-        self._taken = self._overflowed = self._lost = 0
+        self._counts, self._gaps = Counts(), Gaps()
         self._publisher_ids: list[Any] = []
-        self._sequence: int | None = None
         self.follow()
 
     def publishers(self) -> list[Any]:
@@ -30,59 +53,72 @@ class Input:
 
     def follow(self) -> None:
         """Subscribe with the strongest QoS that every publisher can serve."""
-        publishers = [info for info in self.publishers() if info.topic_type == type_name(self.kind)]
+        offered = (
+            (kind, name, found) for kind, name in self._choices if (found := self._offering(kind, name))
+        )
+        kind, name, publishers = next(offered, (*self._choices[0], []))
         ids = [info.endpoint_gid for info in publishers]
         if ids != self._publisher_ids:
-            self._publisher_ids, self._sequence = ids, None
+            self._publisher_ids, self._gaps = ids, Gaps()
         if self.subscription is not None and not publishers:
             return
-        offers = [info.qos_profile for info in publishers]
-        reliable = self.reliability == "reliable" or (
-            self.reliability == "auto" and not any(map(is_best_effort, offers))
-        )
-        latched = self._latched and {qos.durability for qos in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
-        qos = QoSProfile(
-            depth=self._depth,
-            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
-        )
-        if self.subscription is None or qos != self.subscription.qos_profile:
-            self.close()
-            self.subscription = create_polled_subscription(self.node, self.kind, self._name, qos)
+        qos = self._qos([info.qos_profile for info in publishers])
+        if self.subscription and (kind, name, qos) == (self.kind, self._name, self.subscription.qos_profile):
+            return
+        self.close()
+        self.kind, self._name, self.topic = kind, name, self.node.resolve_topic_name(name)
+        try:
+            self.subscription = create_polled_subscription(self.node, kind, name, qos)
+        except RosError as error:
+            raise ValueError(
+                f"cannot subscribe to {self.topic} for {name}; is another of the node's topics, of another "
+                f"type, remapped to it? ({str(error).partition(', at ')[0]})"
+            ) from None
 
-    def take(self, most: int | None = None) -> list[Received]:
+    def take(self) -> Iterator[Received]:
         """What waits, oldest first."""
-        most = self._depth if most is None else most
-        taken: list[Received] = []
-        missed = 0
-        while len(taken) < most and (received := take(self.subscription)):
-            taken.append(received)
-            # Messages do not name their publisher, so gaps in their numbers mean something only with one.
-            sequence = received.sequence if len(self._publisher_ids) == 1 else None
-            if sequence and self._sequence:
-                missed += max(sequence - self._sequence - 1, 0)
-            self._sequence = sequence
-        self._taken += len(taken)
-        if len(taken) == most:
-            self._overflowed += missed
-        else:
-            self._lost += missed
-        return taken
+        taken = missed = 0
+        numbered = False
+        while self.subscription and taken < self._depth and (received := take(self.subscription)):
+            taken, numbered = taken + 1, bool(received.sequence)
+            # Messages do not name their publisher, so gaps between them mean something only with one.
+            if len(self._publisher_ids) == 1:
+                missed += self._gaps.missed_before(received.sequence, received.sent_ns)
+            yield received
+        self._counts.taken += taken
+        if taken == self._depth:
+            self._counts.overflowed += missed
+        # On a reliable link, a gap in time alone is the camera's own.
+        elif missed and (numbered or is_best_effort(self.subscription.qos_profile)):
+            self._counts.lost += missed
 
-    def counts(self) -> tuple[int, int, int]:
-        """Since the last call: messages taken, overwritten in the full queue, and lost on the way to it."""
-        counts, self._taken, self._overflowed, self._lost = (
-            (self._taken, self._overflowed, self._lost),
-            0,
-            0,
-            0,
-        )
+    def counts(self) -> Counts:
+        """Of messages since the last call."""
+        counts, self._counts = self._counts, Counts()
         return counts
 
     def close(self) -> None:
         if self.subscription is not None:
             self.node.destroy_subscription(self.subscription)
-        self.subscription = self._sequence = None
+        self.subscription, self._gaps = None, Gaps()
+
+    def _offering(self, kind: type, name: str) -> list[Any]:
+        return [
+            info
+            for info in self.node.get_publishers_info_by_topic(name)
+            if info.topic_type == type_name(kind)
+        ]
+
+    def _qos(self, offers: list[QoSProfile]) -> QoSProfile:
+        reliable = self.reliability == "reliable" or (
+            self.reliability == "auto" and not any(map(is_best_effort, offers))
+        )
+        latched = self._latched and {qos.durability for qos in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
+        return QoSProfile(
+            depth=self._depth,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
 
 
 def is_best_effort(qos: QoSProfile) -> bool:

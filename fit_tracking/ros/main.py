@@ -46,6 +46,7 @@ class _Process:
         from rclpy.executors import SingleThreadedExecutor
         from rclpy.signals import SignalHandlerOptions
 
+        from fit_tracking.ros.guard import surviving
         from fit_tracking.ros.node import TrackerNode
 
         cv2.setNumThreads(1)
@@ -56,10 +57,12 @@ class _Process:
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         self.cleanup.callback(executor.shutdown)
-        executor.spin()
+        while not self.stopping:
+            with surviving(node.diagnostics.failure):
+                executor.spin_once()
 
     def _fail(self, error: BaseException | None) -> None:
-        """Any thread's uncaught error ends the process: half a node must not look alive."""
+        """An error that ends a thread ends the process: half a node must not look alive."""
         if self.stopping:
             return
         if isinstance(error, ValueError | ImportError):

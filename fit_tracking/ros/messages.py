@@ -1,4 +1,4 @@
-"""Boxes and sightings to messages, and back."""
+"""Boxes, stamps and pictures to messages, and back."""
 
 from __future__ import annotations
 
@@ -6,21 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
-from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, ObjectHypothesisWithPose
+from vision_msgs.msg import BoundingBox2D, Detection2DArray
 
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Pixels
 from fit_tracking.srv import InitTarget
-from fit_tracking.targets.depth import Point
 from fit_tracking.targets.handoff import Detection
 from fit_tracking.targets.history import SECOND
-from fit_tracking.targets.target import Sighting
-
-NO_POSITION = -1.0
-"""As the first element of a detection's covariance."""
 
 
 def header_at(stamp: int, frame_id: str = "") -> Header:
@@ -54,37 +48,6 @@ def detections_of(message: Detection2DArray) -> list[Detection]:
             Detection(box_of(each.bbox), best.class_id if best else "", best.score if best else 1.0, each.id)
         )
     return detections
-
-
-class DetectionWriter:
-    """Fills the same messages frame after frame: making one takes longer than tracking its target."""
-
-    def __init__(self) -> None:
-        self._array = Detection2DArray()
-        self._detections: list[Detection2D] = []
-
-    def write(self, header: Header, sightings: Sequence[Sighting]) -> Detection2DArray:
-        while len(self._detections) < len(sightings):
-            self._detections.append(Detection2D(results=[ObjectHypothesisWithPose()]))
-        for detection, (id, class_id, result, point) in zip(self._detections, sightings, strict=False):
-            detection.header, detection.id = header, id
-            set_box(detection.bbox, result.box)
-            hypothesis, pose = detection.results[0].hypothesis, detection.results[0].pose
-            hypothesis.class_id, hypothesis.score = class_id, float(result.score)
-            _set_point(pose.pose, point or (0.0, 0.0, 0.0))
-            pose.covariance[0] = 0.0 if point else NO_POSITION
-        self._array.header, self._array.detections = header, self._detections[: len(sightings)]
-        return self._array
-
-
-def pose_message(header: Header, point: Point) -> PoseStamped:
-    message = PoseStamped(header=header)
-    _set_point(message.pose, point)
-    return message
-
-
-def _set_point(pose: Any, point: Point) -> None:
-    pose.position.x, pose.position.y, pose.position.z = map(float, point)
 
 
 def image_message(picture: Pixels, header: Header) -> Image:

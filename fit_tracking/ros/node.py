@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import operator
 import threading
-from collections.abc import Callable
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.qos import QoSProfile
 
 from fit_tracking.frames.messages import stamp_ns
 from fit_tracking.ros.diagnostics import Diagnostics
 from fit_tracking.ros.frame_loop import FrameLoop
+from fit_tracking.ros.guard import explained, guard_services
 from fit_tracking.ros.messages import box_of
 from fit_tracking.ros.options import NodeOptions
 from fit_tracking.ros.outputs import Outputs
@@ -19,10 +22,13 @@ from fit_tracking.ros.parameters import Parameters, Settings
 from fit_tracking.srv import InitTarget, RemoveTarget
 from fit_tracking.targets.history import SECOND, seconds
 from fit_tracking.targets.pipeline import Pipeline
-from fit_tracking.targets.target_set import named
+from fit_tracking.targets.target_set import MAX_TARGETS, named
 from fit_tracking.tracking.registry import TRACKERS, create_tracker
 
 _NAMED_TARGETS = 3
+_REQUESTS = QoSProfile(depth=4 * MAX_TARGETS)
+"""Room for every target to be started at once, by several clients."""
+_INPUT_OPTIONS = operator.attrgetter("queue_depth", "image_transport", "reliability", "image_geometry")
 
 
 class TrackerNode(LifecycleNode):
@@ -35,6 +41,7 @@ class TrackerNode(LifecycleNode):
         self.lock = threading.Lock()
         self.pipeline, self.options = Pipeline(), NodeOptions()
         self._frames: FrameLoop | None = None
+        self._failure = ""
         self.diagnostics = Diagnostics(self)
         self.outputs = Outputs(self, self.diagnostics)
         self._parameters_in_force = Parameters(self, self._apply)
@@ -43,11 +50,18 @@ class TrackerNode(LifecycleNode):
         if self.options.autostart:
             self.trigger_configure()
             self.trigger_activate()
-        self.create_service(InitTarget, "init_target", self._init_target)
-        self.create_service(RemoveTarget, "remove_target", self._remove_target)
+        self.create_service(InitTarget, "init_target", self._init_target, qos_profile=_REQUESTS)
+        self.create_service(RemoveTarget, "remove_target", self._remove_target, qos_profile=_REQUESTS)
+        guard_services(self)
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
-        self._start_frames()
+        try:
+            self._start_frames(self.options)
+        except Exception as error:  # rclpy would swallow it.
+            self._failure = f"cannot activate: {explained(error)}"
+            self.diagnostics.problem("activation", self._failure, error=True)
+            return TransitionCallbackReturn.FAILURE
+        self._failure = ""
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
@@ -56,19 +70,21 @@ class TrackerNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
-        self._stop_frames()
-        self.pipeline.history.clear()
+        self._failure = ""
         self.pipeline.targets.clear()
         return TransitionCallbackReturn.SUCCESS
 
-    on_shutdown = on_cleanup
+    def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
+        self.on_deactivate(state)
+        return self.on_cleanup(state)
 
     def destroy_node(self) -> None:
         self._stop_frames()
+        self.outputs.debug_image.close()
         super().destroy_node()
 
-    def _start_frames(self) -> None:
-        self._frames = FrameLoop(self, self.options, self.pipeline, self.lock, self.outputs, self.diagnostics)
+    def _start_frames(self, options: NodeOptions) -> None:
+        self._frames = FrameLoop(self, options, self.pipeline, self.lock, self.outputs, self.diagnostics)
         self.get_logger().info(f"ready: {self.pipeline.spec.tracker} on {self._frames.images.topic}")
 
     def _stop_frames(self) -> None:
@@ -77,32 +93,35 @@ class TrackerNode(LifecycleNode):
             frames.stop()
 
     def _apply(self, settings: Settings) -> None:
-        before, after = (
-            (each.queue_depth, each.image_transport, each.reliability)
-            for each in (self.options, settings.node)
-        )
-        with self.lock:
-            self.pipeline.configure(settings.spec, settings.pipeline)
-            self.options, self.outputs.pose_target = settings.node, settings.node.pose_target
-        if self._frames and before != after:
-            self._stop_frames()
-            self._start_frames()
+        """If any part fails, the settings in force are put back."""
+        with contextlib.ExitStack() as undo:
+            if self._frames and _INPUT_OPTIONS(self.options) != _INPUT_OPTIONS(settings.node):
+                self._stop_frames()
+                undo.callback(self._start_frames, self.options)
+                self._start_frames(settings.node)
+                undo.callback(self._stop_frames)
+            with self.lock:
+                self.outputs.configure(settings.node)
+                undo.callback(self.outputs.configure, self.options)
+                self.pipeline.configure(settings.spec, settings.pipeline)
+                self.options = settings.node
+            undo.pop_all()
 
     def _init_target(self, request: Any, response: Any) -> Any:
-        box, stamp = box_of(request.bbox), stamp_ns(request.header)
-        return self._answer(response, lambda: self.pipeline.start(request.id, box, stamp, request.class_id))
+        box, header = box_of(request.bbox), request.header
+        with self.lock:
+            answer = self.pipeline.start(request.id, box, stamp_ns(header), request.class_id, header.frame_id)
+        return self._succeeded(response, answer)
 
     def _remove_target(self, request: Any, response: Any) -> Any:
-        return self._answer(response, lambda: self.pipeline.targets.remove(request.id))
+        with self.lock:
+            answer = self.pipeline.targets.remove(request.id)
+        return self._succeeded(response, answer)
 
-    def _answer(self, response: Any, act: Callable[[], str]) -> Any:
-        try:
-            with self.lock:
-                response.success, response.message = True, act()
-            self.get_logger().info(response.message, throttle_duration_sec=0.2)
-        except ValueError as error:
-            response.success, response.message = False, str(error)
-            self.get_logger().warning(f"refused: {error}", throttle_duration_sec=1.0)
+    def _succeeded(self, response: Any, answer: str) -> Any:
+        """A request that raises is refused by `guard_services`."""
+        response.success, response.message = True, answer
+        self.get_logger().info(answer, throttle_duration_sec=0.2)
         return response
 
     def _report(self) -> None:
@@ -125,6 +144,8 @@ class TrackerNode(LifecycleNode):
                 diagnostics.problem(
                     "budget", f"budget_ms {pipeline.options.budget_ms:g} cannot be met at any theta"
                 )
+            if self._failure:
+                diagnostics.problem("activation", self._failure, error=True)
             count = len(pipeline.targets.active)
             summary = (
                 f"tracking {count} target{'s' * (count != 1)}" if count else "no target: call init_target"

@@ -21,6 +21,12 @@ class NodeOptions(Options):
         "of the image subscription; auto follows the publishers",
         choices=("auto", "reliable", "best_effort"),
     )
+    image_geometry: str = option(
+        "auto",
+        "whether images are rectified, for bearings and positions; auto looks for rect in the topic's name",
+        choices=("auto", "raw", "rectified"),
+    )
+    publish_tf: bool = option(False, "publish a TF frame for each target that has a position")
     pose_target: str = option("", "the id whose position target_pose carries; empty is the default target")
     autostart: bool = option(True, "configure and activate at once; false waits for a lifecycle manager")
 

@@ -11,7 +11,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from fit_tracking.options import allowed
+from fit_tracking.ros.guard import explained
 from fit_tracking.ros.options import NODE_OPTIONS, NodeOptions
+from fit_tracking.ros.rclpy_private import given_parameters
 from fit_tracking.targets.settings import PipelineOptions, TrackerChoice, TrackerSpec
 from fit_tracking.tracking.registry import TRACKERS, tracker_class
 
@@ -52,6 +54,8 @@ class Parameters:
                 given[name] = value
         self._change(given)
         self._show()
+        if unknown := sorted(name for name in given_parameters(node) if not node.has_parameter(name)):
+            node.get_logger().warning(f"ignored, since there is no such parameter: {', '.join(unknown)}")
         self._stale = node.create_guard_condition(self._show)
         node.add_on_set_parameters_callback(self._on_set)
 
@@ -66,8 +70,8 @@ class Parameters:
             if changes:
                 self._change(changes)
                 self._stale.trigger()
-        except ValueError as error:
-            return SetParametersResult(successful=False, reason=str(error))
+        except Exception as error:
+            return SetParametersResult(successful=False, reason=explained(error))
         return SetParametersResult(successful=True)
 
     def _change(self, changes: dict[str, Any]) -> None:

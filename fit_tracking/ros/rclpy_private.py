@@ -12,6 +12,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 
+RosError = rclpy_implementation.RCLError
+
 
 class Received(NamedTuple):
     message: Any
@@ -39,6 +41,11 @@ def take(subscription: Subscription) -> Received | None:
         return None
     message, info = found
     return Received(message, info["source_timestamp"], info.get("publication_sequence_number"))
+
+
+def given_parameters(node: Node) -> set[str]:
+    """The names that the command line and parameter files give the node, whether it has them or not."""
+    return set(node._parameter_overrides)
 
 
 class WaitSet:

@@ -47,7 +47,7 @@ class Handoff:
                 try:
                     wanted.append(detection._replace(box=Box.checked(detection.box)))
                 except ValueError as error:
-                    self._refuse(error)
+                    self.refuse(error)
         self._waiting.append((stamp, sorted(wanted, key=lambda each: -each.score)[:MAX_TARGETS]))
 
     def apply(self) -> bool:
@@ -58,7 +58,7 @@ class Handoff:
                 moment = self._history.at(self._waiting[0][0])
             except ValueError as error:
                 self._waiting.popleft()
-                self._refuse(error)
+                self.refuse(error)
                 continue
             if moment is None:
                 break
@@ -88,7 +88,7 @@ class Handoff:
                         moment, id, detection.box, detection.class_id
                     ).missed_detections = 0
             except ValueError as error:
-                self._refuse(error)
+                self.refuse(error)
 
     def _correct(self, target: Target, tracked: Box | None, detection: Detection, moment: Moment) -> None:
         box = detection.box
@@ -96,10 +96,10 @@ class Handoff:
             return
         if tracked and tracked.iou(box) > 0.5:
             box = tracked.towards(box, _TRUST)
-        class_id = target.sighting.class_id or detection.class_id
+        class_id = target.class_id or detection.class_id
         self._targets.start_on(moment, target.id, box, class_id).missed_detections = target.missed_detections
 
-    def _refuse(self, error: ValueError) -> None:
+    def refuse(self, error: ValueError) -> None:
         self._targets.notices.append(f"an external detection was ignored: {error}")
 
 
@@ -110,7 +110,7 @@ def _pair(detections: list[Detection], targets: Iterable[Target], then: dict[str
         box, theirs, class_id = (
             then.get(target.id, target.result.box),
             detection.box,
-            target.sighting.class_id,
+            target.class_id,
         )
         distance = math.dist(box.center, theirs.center) / math.sqrt(theirs.area)
         from_detector = target.missed_detections is not None

@@ -10,24 +10,27 @@ from typing import NamedTuple
 
 from fit_tracking.frames.frame import EncodedFrame, Frame
 from fit_tracking.targets.auto_detect import AutoDetector
-from fit_tracking.targets.depth import DepthSource
 from fit_tracking.targets.handoff import Detection, Handoff
 from fit_tracking.targets.history import LONGEST_GAP, MAX_BYTES, History, Moment
+from fit_tracking.targets.locator import Locator
 from fit_tracking.targets.scheduler import Scheduler
 from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
 from fit_tracking.targets.target import Sighting, Target
-from fit_tracking.targets.target_set import TargetSet, named
+from fit_tracking.targets.target_set import MAX_NAME_LENGTH, TargetSet, named
+from fit_tracking.tracking.result import Result
 
 
 class Report(NamedTuple):
     """What one frame showed."""
 
     sightings: list[Sighting]
-    """Every target, lost ones too, but for those that are still catching up."""
+    """The targets that have reached this frame, lost ones too."""
+    waiting: list[Sighting]
+    """The others: boxes whose frame is still to come, and late ones that are catching up."""
     theta: float
     tracking_ms: float
-    depth_problem: str
-    """Why the depth that was given yields no positions."""
+    problem: str
+    """Why the calibration or depth that was given yields no bearings or positions."""
 
 
 class Pipeline:
@@ -35,13 +38,13 @@ class Pipeline:
 
     def __init__(self, spec: TrackerSpec | None = None, options: PipelineOptions | None = None) -> None:
         self.spec, self.options = spec or TrackerSpec(), options or PipelineOptions()
-        self.history, self.depth = History(), DepthSource()
+        self.history, self.locator = History(), Locator()
         self.targets = TargetSet(self.history, self.spec.create())
         self.scheduler = Scheduler(self.history)
         self._handoff = Handoff(self.targets, self.history)
         self._auto_detector: AutoDetector | None = None
         self._processed: Moment | None = None
-        self._processed_at = 0.0
+        self._processed_at, self._frame_id = 0.0, ""
         self.configure(self.spec, self.options)
 
     @property
@@ -61,25 +64,34 @@ class Pipeline:
         started = time.perf_counter()
         self._catch_up()
         targets = self._track(pixels, moment) if pixels else []
-        self._processed, self._processed_at = moment, time.monotonic()
+        self._processed, self._processed_at, self._frame_id = moment, time.monotonic(), frame_id
         tracking_ms = 1000 * (time.perf_counter() - started)
         self.scheduler.budget.record(tracking_ms, self.options.budget_ms)
-        sightings, problem = self._locate([each.sighting for each in targets], moment, frame_id)
+        sightings, problem = self.locator.locate(targets, moment, frame_id)
+        report = Report(sightings, self._waiting(targets), self.theta, tracking_ms, problem)
         self._use_detections()
-        return Report(sightings, self.theta, tracking_ms, problem)
+        return report
 
     def drop(self, frame: Frame | EncodedFrame, stamp: int, size: int) -> None:
         """Keep a frame that there is no time to track, since a box may yet be drawn on it."""
         self._add(frame, stamp, size)
 
-    def start(self, id: str, box: Iterable[float], stamp: int = 0, class_id: str = "") -> str:
+    def start(
+        self, id: str, box: Iterable[float], stamp: int = 0, class_id: str = "", frame_id: str = ""
+    ) -> str:
         """Start or replace a target, and say on which frame. A ValueError changes nothing."""
+        self._require_own_camera(frame_id)
         answer = self.targets.start(id, box, stamp, class_id)
         self._catch_up()
         return answer
 
-    def add_detections(self, detections: Iterable[Detection], stamp: int) -> None:
-        """Take all that a detector saw on the frame with this stamp."""
+    def add_detections(self, detections: Iterable[Detection], stamp: int, frame_id: str = "") -> None:
+        """Take all that a detector saw on the frame with this stamp. What is refused becomes a notice."""
+        try:
+            self._require_own_camera(frame_id)
+        except ValueError as error:
+            self._handoff.refuse(error)
+            return
         self._handoff.offer(stamp, detections, self.options)
         self._use_detections()
 
@@ -118,7 +130,7 @@ class Pipeline:
             if 0 < (timeout := self.options.lost_timeout) < target.lost_seconds:
                 self.targets.remove(target.id)
                 self.targets.notices.append(f"{named(target.id)} was removed: lost for {timeout:g} s")
-        return targets
+        return [each for each in targets if each.id in self.targets.active]
 
     def _seconds_since(self, last: Moment, moment: Moment) -> float:
         """By the stamps or, for a camera that does not stamp its frames, by the clock."""
@@ -127,18 +139,25 @@ class Pipeline:
             time.monotonic() - self._processed_at if unstamped else moment.time - last.time, LONGEST_GAP
         )
 
-    def _locate(self, sightings: list[Sighting], moment: Moment, frame_id: str) -> tuple[list[Sighting], str]:
-        if not (self.depth.in_use and any(each.result.found for each in sightings)):
-            return sightings, ""
-        frame = moment.source
-        try:
-            view = self.depth.view(moment.stamp, frame_id, frame.width, frame.height, time.monotonic())
-        except ValueError as error:
-            return sightings, str(error)
-        return [
-            each._replace(position=view.locate(each.result.box)) if each.result.found else each
-            for each in sightings
-        ], ""
+    def _waiting(self, tracked: list[Target]) -> list[Sighting]:
+        active, waiting = self.targets.active, self.targets.waiting
+        late = (
+            [each.sighting() for each in active.values() if each not in tracked]
+            if len(active) > len(tracked)
+            else []
+        )
+        return late + [
+            Sighting(id, each.class_id, Result(each.box, False, 0.0, 0.0))
+            for id, each in waiting.items()
+            if id not in active
+        ]
+
+    def _require_own_camera(self, frame_id: str) -> None:
+        if len({frame_id.lstrip("/"), self._frame_id.lstrip("/")} - {""}) > 1:
+            raise ValueError(
+                f"frame_id {frame_id[:MAX_NAME_LENGTH]!r} is another camera's: "
+                f"the images are in {self._frame_id[:MAX_NAME_LENGTH]!r}"
+            )
 
     def _use_detections(self) -> None:
         if self._handoff.apply():

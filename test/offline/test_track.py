@@ -22,7 +22,7 @@ def box_of(row):
 def test_a_folder_gives_the_python_interfaces_boxes(command, sequence, clip, box, tracker):
     status, out, _ = command("track", sequence, box, "--tracker", tracker)
     assert status == 0
-    assert out.startswith("frame,id,x,y,w,h,score,found,feature_fraction\n0,1,")
+    assert out.startswith("frame,id,x,y,w,h,score,found,feature_fraction,state,vx,vy\n0,1,")
     direct = create_tracker(tracker)
     direct.init(*clip[0])
     expected = [clip[0][1], *(direct.update(image).box for image, _ in clip[1:13])]
@@ -143,7 +143,7 @@ def test_ctrl_c_keeps_the_rows_so_far(sequence, box, tmp_path, stop):
     out = process.stdout.read()
     assert process.wait() == 130
     assert process.stderr.read().splitlines()[-1] == "fit-tracking: interrupted"
-    assert {line.count(",") for line in early + out.splitlines()} == {8}
+    assert {line.count(",") for line in early + out.splitlines()} == {11}
     assert cv2.VideoCapture(str(tmp_path / "out.mp4")).read()[0]
 
 

@@ -12,9 +12,11 @@ import sys
 import time
 from pathlib import Path
 
+import cv2
 import psutil
 import pytest
 from cameras import ENCODINGS
+from diagnostic_msgs.msg import DiagnosticStatus
 from rig import boxes, message, stamp
 from sensor_msgs.msg import Image
 
@@ -111,6 +113,16 @@ def test_bad_input_never_costs_a_target(start, clip, long):
     assert "frames are skipped" in node.process.log
 
 
+def test_a_deep_queue_is_limited_in_bytes(start, clip):
+    node = start(queue_depth=10000, theta=0, cells=400, search_radius=24)
+    for number in range(64):
+        node.init_target(clip[0][1], str(number))
+    image = message(cv2.resize(clip[0][0], (1920, 1080)), 0)
+    status = node.says("fill 512 MiB, which is the limit", lambda: node.camera.publish(image))
+    assert status.level == DiagnosticStatus.WARN
+    assert psutil.Process(node.process.pid).memory_info().rss < 1500 * MB
+
+
 CAMERA = """
 import sys, time
 sys.path[:0] = sys.argv[1:]
@@ -167,7 +179,7 @@ def hosts():
 
 
 def test_tracking_between_hosts_survives_loss_and_a_cut_link(hosts, tmp_path, long):
-    env = os.environ | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_LOCALHOST_ONLY": "0"}
+    env = os.environ | LARGE_IMAGES | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_LOCALHOST_ONLY": "0"}
     folders, answers = Path(__file__).parents[:2], tmp_path / "answers"
 
     def firewall(rule):

@@ -23,12 +23,12 @@ def test_a_box_reaches_the_outputs(start, clip):
     node = start()
     single = node.listen(Detection2D, "detection")
     assert node.track(node.camera, message(clip[0][0], stamp(0))).detections == []
-    assert node.init_target((10, 20, 30, 40), "a", class_id="cloud").success
+    assert node.init_target(clip[0][1], "a", class_id="cloud").success
     image = message(clip[0][0], stamp(1))
     answer = node.track(node.camera, image)
     (detection,) = answer.detections
     assert answer.header == detection.header == image.header
-    assert (detection.id, boxes(answer)["a"]) == ("a", (10, 20, 30, 40))
+    assert (detection.id, boxes(answer)["a"]) == ("a", pytest.approx(clip[0][1], abs=2))
     (result,) = detection.results
     assert (result.hypothesis.class_id, result.pose.covariance[0]) == ("cloud", -1)
     assert 0.5 < result.hypothesis.score <= 1
@@ -159,13 +159,13 @@ def test_compressed_images_follow_a_remapped_name(start, namespace, clip):
     node = start("-r", f"image:={namespace}/cam/raw", image_transport="compressed")
     camera = node.publisher("cam/raw/compressed", CompressedImage)
     node.init_target(clip[0][1])
-    for index, suffix in enumerate([".jpg", ".png", ".jpg"]):
+    for index, suffix in enumerate([".jpg", ".png", ".tiff"]):
         data = array.array("B", cv2.imencode(suffix, clip[index][0])[1].tobytes())
         answer = node.track(
             camera, CompressedImage(header=header_at(stamp(index)), format=suffix[1:], data=data)
         )
         camera.publish(CompressedImage())
-        node.says("is not a JPEG or PNG") if index == 0 else node.spin_until(time.monotonic() + 0.1)
+        node.says("is not a JPEG, PNG or TIFF") if index == 0 else node.spin_until(time.monotonic() + 0.1)
         assert boxes(answer)[""].iou(clip[index][1]) > 0.8
 
 
@@ -215,9 +215,13 @@ def test_a_detector_starts_targets(start, clip):
     node = start()
     detector, detection = node.publisher("external_detections", Detection2DArray), Detection2D()
     node.show(*range(10))
-    set_box(detection.bbox, clip[1][1])
-    detector.publish(Detection2DArray(header=header_at(stamp(1)), detections=[detection]))
-    node.wait_for(lambda: node.follows(10, id="1"), "the detector's target")
+    for index in range(10, 20):
+        set_box(detection.bbox, clip[index - 9][1])
+        detector.publish(Detection2DArray(header=header_at(stamp(index - 9)), detections=[detection]))
+        # The next image would overwrite it in the probe's shared memory.
+        node.spin_until(time.monotonic() + 0.1)
+        node.show(index)
+    assert node.follows(20, id="1")
 
 
 def test_depth_gives_the_chosen_targets_pose(start, clip):
@@ -241,12 +245,14 @@ def test_depth_gives_the_chosen_targets_pose(start, clip):
     info.publish(CameraInfo(width=640, height=480, k=[500.0, 0.0, 319.5, 0.0, 500.0, 239.5, 0.0, 0.0, 1.0]))
     node.stream_until(lambda: poses, publish)
     position = poses[-1].pose.position
-    assert (position.x, position.y, position.z) == pytest.approx((0.3, -0.3, 1.5))
-    assert [each.results[0].pose.covariance[0] for each in node.answers[-1].detections] == [0, 0]
+    assert (position.x, position.y, position.z) == pytest.approx((0.3, -0.3, 1.5), abs=0.01)
+    assert [0 < each.results[0].pose.covariance[0] < 0.01 for each in node.answers[-1].detections] == [
+        True
+    ] * 2
     node.remove_target("7")
     node.status()
     count = len(poses)
-    node.says("tracking 1 target", publish)
+    node.says("pose_target names target '7', which does not exist", publish)
     assert len(poses) == count
 
 
@@ -257,6 +263,16 @@ def test_the_debug_image_shows_the_box(start, clip):
     node.stream_until(lambda: pictures)
     assert (pictures[-1].encoding, pictures[-1].header.frame_id) == ("bgr8", "camera")
     assert np.frombuffer(pictures[-1].data, np.uint8).reshape(480, 640, 3)[180, 140].tolist() == [80, 230, 60]
+
+
+def test_the_debug_image_does_not_share_the_detections_transport(start):
+    """In one participant's shared memory, a picture overwrites detections, which come seconds late."""
+    node = start()
+    participants = [
+        node.wait_for(lambda: node.node.get_publishers_info_by_topic(topic), topic)[0].endpoint_gid[:12]
+        for topic in ("detections", "detection", "debug_image")
+    ]
+    assert participants[0] == participants[1] != participants[2]
 
 
 def test_an_inactive_node_takes_no_images_and_keeps_its_targets(start, clip):

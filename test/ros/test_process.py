@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from ament_index_python.packages import get_package_share_path
@@ -86,3 +87,16 @@ def test_the_example_client(start, namespace, clip):
     client = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
     node.stream_until(lambda: client.poll() is not None)
     assert client.stdout.read().endswith("at 130, 240\n")
+
+
+def test_the_installed_package_has_our_init():
+    prefix = get_package_share_path("fit_tracking").parents[1]
+    (installed,) = prefix.glob("**/*-packages/fit_tracking/__init__.py")
+    assert "create_tracker" in installed.read_text()
+
+
+def test_the_profile_for_large_images_opens_no_network_transport():
+    """Humble keeps to ROS_LOCALHOST_ONLY by adding a loopback transport to those that a profile names."""
+    profile = ElementTree.parse(ROOT / "config/large_images.xml")
+    assert [each.text for each in profile.findall(".//{*}type")] == ["SHM"]
+    assert profile.find(".//{*}useBuiltinTransports") is None

@@ -3,11 +3,19 @@
 import os
 import time
 
+from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from std_msgs.msg import String
 
-from fit_tracking.ros.rclpy_private import WaitSet, create_polled_subscription, take
+from fit_tracking.ros.rclpy_private import WaitSet, create_polled_subscription, given_parameters, take
 from fit_tracking.ros.testing import PATIENCE, Probe
+
+
+def test_given_parameters_include_undeclared_ones(namespace):
+    with Probe(namespace) as probe:
+        node = Node("other", context=probe.node.context, cli_args=["--ros-args", "-p", "unheard_of:=1"])
+        assert given_parameters(node) == {"unheard_of"}
+        node.destroy_node()
 
 
 def test_a_polled_subscription_is_left_to_its_owner(namespace):

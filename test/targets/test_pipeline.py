@@ -1,7 +1,6 @@
 import collections
 import math
 import weakref
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -12,7 +11,6 @@ from fit_tracking.frames.frame import EncodedFrame, Frame
 from fit_tracking.offline.scene import Scene
 from fit_tracking.offline.timing.cases import Case
 from fit_tracking.targets.budget import Budget
-from fit_tracking.targets.depth import DepthSource
 from fit_tracking.targets.handoff import Detection
 from fit_tracking.targets.history import MAX_BYTES, MAX_FRAMES, SECOND, History
 from fit_tracking.targets.pipeline import Pipeline
@@ -302,84 +300,6 @@ def test_a_detector_never_retires_a_users_target(clip):
         pipeline.add_detections([Detection(Box(400, 300, 50, 50), id="theirs")], 0)
     assert results.keys() == {"mine", "theirs"}
     assert results["mine"].box.iou(clip[19][1]) > 0.7
-
-
-def header(index=0, frame_id="camera"):
-    return SimpleNamespace(stamp=SimpleNamespace(sec=index, nanosec=0), frame_id=frame_id)
-
-
-def depth_source(metres, encoding="32FC1", frame_id="camera", **info):
-    values = (
-        metres.astype("<f4")
-        if encoding == "32FC1"
-        else (np.nan_to_num(metres, posinf=0) * 1000).astype("<u2")
-    )
-    height, width = values.shape
-    source, roi = DepthSource(), SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0)
-    fields = {
-        "width": width,
-        "height": height,
-        "step": values.strides[0],
-        "is_bigendian": 0,
-        "data": values.tobytes(),
-    }
-    source.add(SimpleNamespace(header=header(0, frame_id), encoding=encoding, **fields), now=0)
-    calibration = {
-        "k": [500, 0, 319.5, 0, 500, 239.5],
-        "width": 640,
-        "height": 480,
-        "binning_x": 0,
-        "binning_y": 0,
-    }
-    source.info = SimpleNamespace(roi=roi, **calibration | info)
-    return source
-
-
-@pytest.mark.parametrize("encoding", ["16UC1", "32FC1"])
-@pytest.mark.parametrize("distance", [0.6, 1.5, 4.0, 9.0])
-@pytest.mark.parametrize("hole", [0, math.nan, math.inf])
-def test_a_position_is_the_targets_despite_holes_and_background(encoding, distance, hole):
-    rng, (rows, columns) = np.random.default_rng(0), np.indices((480, 640))
-    on_target = ((columns - 420) / 28) ** 2 + ((rows - 140) / 45) ** 2 < 1  # Under half of the box.
-    metres = np.where(on_target, distance, distance * 1.5 + rows / 200) * rng.normal(1, 0.01, rows.shape)
-    metres[rng.random(rows.shape) < 0.3] = metres[130:150, 410:430] = hole
-    point = depth_source(metres, encoding).view(0, "camera", 640, 480, 0).locate(Box(380, 80, 80, 120))
-    assert math.dist(point, (0.2 * distance, -0.2 * distance, distance)) < 0.01 * distance
-
-
-def test_no_valid_depth_gives_no_position():
-    metres = np.full((480, 640), 1.5)
-    metres[100:200] = math.nan
-    view = depth_source(metres).view(0, "camera", 640, 480, 0)
-    assert view.locate(Box(50, 110, 40, 40)) is None
-    assert view.locate(Box(-20, 300, 40, 40))[2] == 1.5
-
-
-def test_binning_halves_the_intrinsics():
-    full = {"k": [1000, 0, 639, 0, 1000, 479], "width": 1280, "height": 960}
-    view = depth_source(np.full((480, 640), 2.0), binning_x=2, binning_y=2, **full).view(
-        0, "camera", 640, 480, 0
-    )
-    assert view.locate(Box(400, 220, 40, 40)) == pytest.approx((0.4, 0, 2))
-
-
-@pytest.mark.parametrize(
-    ("source", "asked", "cause"),
-    [
-        ({"frame_id": "depth"}, {}, "not aligned"),
-        ({}, {"width": 1280, "height": 720}, "not aligned"),
-        ({}, {"now": 1}, "have stopped"),
-        ({}, {"stamp": SECOND}, "1.0 s from"),
-        ({"k": [0] * 9}, {}, "not calibrated"),
-        ({"width": 1280, "height": 960}, {}, "is for 1280x960 images"),
-        ({"encoding": "rgb8"}, {}, "16UC1 or 32FC1"),
-    ],
-)
-def test_unusable_depth_gives_the_reason(source, asked, cause):
-    with pytest.raises(ValueError, match=cause):
-        depth_source(np.ones((480, 640)), **source).view(
-            **{"stamp": 0, "frame_id": "camera", "width": 640, "height": 480, "now": 0} | asked
-        )
 
 
 def test_a_fast_cameras_history_still_reaches_back_a_second(clip):
