@@ -15,8 +15,7 @@ from pathlib import Path
 import rclpy
 from rclpy.duration import Duration
 from rclpy.serialization import serialize_message
-from rosbags.highlevel import AnyReader
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
@@ -41,8 +40,21 @@ def write_scene(folder: Path, topic: str, scene: Scene, frames: int) -> None:
             bag.write(connection, stamp, serialize_message(image))
 
 
-def replay(probe: Probe, bag: Path, frames: int) -> list[Detection2DArray]:
-    """Play a bag, and wait for the tracker's answers to so many frames."""
+def count_images(bag: Path | str, topic: str | None = None) -> int:
+    """`topic` may be left out if only one has images."""
+    with Reader(Path(bag).expanduser()) as reader:
+        counts = {name: each.msgcount for name, each in reader.topics.items() if each.msgtype in _KINDS}
+    chosen = [count for name, count in counts.items() if topic in (None, name)]
+    if len(chosen) != 1:
+        raise ValueError(f"name one of the image topics of {bag}: {', '.join(counts) or 'it has none'}")
+    return chosen[0]
+
+
+def replay(
+    probe: Probe, bag: Path | str, frames: int | None = None, topic: str | None = None
+) -> list[Detection2DArray]:
+    """Play a bag, and wait for the tracker's answers to so many frames: by default, to all on `topic`."""
+    bag, frames = Path(bag).expanduser(), frames or count_images(bag, topic)
     command = [sys.executable, "-m", __name__, str(bag)]
     if importlib.util.find_spec("ros2bag"):
         command = ["ros2", "bag", "play", str(bag), "--delay", "2", "--wait-for-all-acked", "30000"]
@@ -50,6 +62,8 @@ def replay(probe: Probe, bag: Path, frames: int) -> list[Detection2DArray]:
     with subprocess.Popen(command, stdin=subprocess.DEVNULL) as player:
         try:
             probe.wait_for(lambda: player.poll() is not None, "the bag to end", math.inf)
+            if player.returncode:
+                raise ChildProcessError(f"{bag} could not be played: see the player's message above")
             probe.wait_for(lambda: len(probe.answers) >= seen + frames, f"the answers to {frames} frames")
         finally:
             player.terminate()
@@ -59,7 +73,7 @@ def replay(probe: Probe, bag: Path, frames: int) -> list[Detection2DArray]:
 def play(path: Path) -> None:
     rclpy.init()
     node = rclpy.create_node("player")
-    with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as bag:
+    with Reader(path) as bag:
         connections = [each for each in bag.connections if each.msgtype in _KINDS]
         publishers = {
             each.topic: node.create_publisher(_KINDS[each.msgtype], each.topic, _QUEUED_FRAMES)

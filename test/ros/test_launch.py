@@ -1,5 +1,6 @@
 import contextlib
 import importlib.util
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import pytest
 from replay import replay_twice
 from rig import message, stamp
 
+from fit_tracking.offline.scene import Scene
+from fit_tracking.ros.bag import write_scene
 from fit_tracking.ros.testing import Probe
 
 ROOT = Path(__file__).parents[2]
@@ -48,7 +51,10 @@ def test_only_given_arguments_override_the_parameter_file(namespace, tmp_path):
         f"namespace:={namespace}",
         f"params_file:={tmp_path / 'p.yaml'}",
         "queue_depth:=7",
-        "pose_target:=007",
+        "pose_target:=123E5",
+        "detection_classes:=y",
+        "detect_loss:=false",
+        "box_sets:=30",
     )
     with (
         launched("fit_tracking", "tracker.launch.py", *arguments, "use_sim_time:=true") as launch,
@@ -56,7 +62,47 @@ def test_only_given_arguments_override_the_parameter_file(namespace, tmp_path):
     ):
         probe.wait_until_ready(launch)
         names = "theta", "tracker", "queue_depth", "pose_target", "use_sim_time"
-        assert list(map(probe.get, names)) == [3.0, "fct", 7, "007", True]
+        assert list(map(probe.get, names)) == [3.0, "fct", 7, "123E5", True]
+        assert list(map(probe.get, ("detection_classes", "detect_loss", "box_sets"))) == ["y", False, 30]
+
+
+PARENT = """<launch>
+  <arg name="model" default="robot.urdf"/>
+  <arg name="params_file" default="navigation.yaml"/>
+  <arg name="autostart" default="false"/>
+  <arg name="use_sim_time" default="true"/>
+  <include file="$(find-pkg-share fit_tracking)/launch/tracker.launch.py">
+    <arg name="namespace" value="{namespace}"/>
+    <arg name="theta" value="4"/>
+  </include>
+  <arg name="image" default="later"/>
+  <executable cmd="touch {folder}/$(var image)"/>
+</launch>"""
+
+
+@needs_launch
+def test_an_including_file_shares_only_what_it_passes(namespace, tmp_path):
+    (tmp_path / "robot.launch.xml").write_text(PARENT.format(namespace=namespace, folder=tmp_path))
+    with launched(tmp_path / "robot.launch.xml") as launch, Probe(namespace) as probe:
+        probe.wait_until_ready(launch)
+        assert list(map(probe.get, ("theta", "model", "autostart", "use_sim_time"))) == [4.0, "", True, True]
+    assert (tmp_path / "later").exists()
+
+
+@needs_launch
+def test_the_bag_example_works_on_another_bag_as_its_comment_says(tmp_path):
+    scene, code = Scene(320, 240, 40, seed=3), (ROOT / "examples/bag_launch_test.py").read_text()
+    write_scene(tmp_path / "mine", "/front/image", scene, 35)
+    settings = {
+        "BAG": str(tmp_path / "mine"),
+        "TOPIC": "/front/image",
+        "FIRST_BOX": tuple(scene.box(0)),
+        "LAST_BOX": tuple(scene.box(34)),
+    }
+    for name, value in settings.items():
+        code = re.sub(rf"^{name} = .*", f"{name} = {value!r}", code, count=1, flags=re.MULTILINE)
+    (tmp_path / "my_test.py").write_text(code)
+    test_the_launch_tests(tmp_path / "my_test.py")
 
 
 @needs_launch
