@@ -53,7 +53,10 @@ class Box(NamedTuple):
         return Box(self.x + dx, self.y + dy, self.w, self.h)
 
     def towards(self, other: Box, share: float) -> Box:
-        return Box(*(own + share * (theirs - own) for own, theirs in zip(self, other, strict=True)))
+        (x, y, w, h), (to_x, to_y, to_w, to_h), kept = self, other, 1 - share
+        return Box(
+            kept * x + share * to_x, kept * y + share * to_y, kept * w + share * to_w, kept * h + share * to_h
+        )
 
     def scaled(self, sx: float, sy: float) -> Box:
         """The same part of an image that was resized by these factors."""
@@ -64,6 +67,13 @@ class Box(NamedTuple):
         x, y = max(self.x, other.x), max(self.y, other.y)
         right, bottom = min(self.x + self.w, other.x + other.w), min(self.y + self.h, other.y + other.h)
         return Box(x, y, max(right - x, 0.0), max(bottom - y, 0.0))
+
+    def share_within(self, width: int, height: int) -> float:
+        """How much of the box an image of this size shows, of as much as it could."""
+        x, y, w, h = self
+        if x >= 0 and y >= 0 and x + w <= width and y + h <= height:
+            return 1.0
+        return self.intersection(Box(0, 0, width, height)).area / (min(w, width) * min(h, height))
 
     def iou(self, other: Box) -> float:
         shared = self.intersection(other).area

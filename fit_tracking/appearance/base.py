@@ -3,20 +3,39 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from fit_tracking.appearance.likeness import MOST_LIKENESS
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Frame
 from fit_tracking.search.fit import Rule
+
+_FAR_BAR = 0.66  # The likeness that takes a target back far away, where many more boxes could match.
+
+
+class Past(NamedTuple):
+    """What earlier frames say of where the target is, and of how sure that is."""
+
+    course: Box
+    """Where its motion leads."""
+    unseen_seconds: float = 0.0
+    seen_seconds: float = 0.0
+    last_gap_seconds: float = 0.0
+    """As `Presence` counts them."""
+    unjudged_frames: float = 1.0
+    """Nominal frames since a full search last found it."""
+    crowded: bool = False
+    """Whether another target touches it."""
 
 
 class Context:
     """What the searches of one step share: the frame, FIT's rule, and a count of their work."""
 
-    __slots__ = ("exhaustive", "frame", "key", "rule", "summed")
+    __slots__ = ("exhaustive", "frame", "key", "past", "rule", "summed")
 
-    def __init__(self, frame: Frame, rule: Rule) -> None:
-        self.frame, self.rule = frame, rule
+    def __init__(self, frame: Frame, rule: Rule, past: Past | None = None) -> None:
+        self.frame, self.rule, self.past = frame, rule, past
         self.summed = self.exhaustive = 0
         """Score terms that were evaluated, and that exhaustive searches would have."""
         self.key = object()
@@ -42,6 +61,35 @@ class Candidate(NamedTuple):
     """The box was given, not found, so even a long-term model that disagrees learns it."""
     restart: bool = False
     """What was learned belongs to a wrong box, so a new appearance starts from this one."""
+    probability: float | None = None
+    """That the box is on the target, if the judge has seen it."""
+
+    @property
+    def is_likely(self) -> bool:
+        """Whether the judge, if there is one, takes it for the target."""
+        return self.probability is None or self.probability >= 0.5
+
+
+class Likenesses(NamedTuple):
+    """All that an online model makes of one box. Each is about 1 on the target."""
+
+    short_term: float
+    long_term: float
+    familiarity: float
+    """Of its surroundings."""
+
+
+class Scanner(NamedTuple):
+    """One way to search a tile of the frame for a lost target."""
+
+    scan: Callable[[Context, Box], list[Candidate]]
+    """The best boxes around the one in the tile's middle. It favours no place."""
+    reach: tuple[float, float]
+    """How far it searches each way, in box widths and heights."""
+    cost: float
+    """Of a tile, in scans of the online filter."""
+    bar: float
+    """The likeness that makes a box worth a full search."""
 
 
 class Appearance(ABC):
@@ -62,6 +110,19 @@ class Appearance(ABC):
         """The best box around `tile` for re-detection, which favours no place in it."""
         return self.locate(context, tile)
 
+    def scanners(self) -> list[Scanner]:
+        """What re-detection may use, the surest first."""
+        return [Scanner(lambda context, tile: [self.scan(context, tile)], self.reach, 1.0, _FAR_BAR)]
+
+    def recognise(self, context: Context, box: Box) -> Candidate:
+        """The best match at about this box, by what is remembered longest. On the first scanner's scale."""
+        return self.scan(context, box)
+
+    def likenesses(self, context: Context, found: Candidate, others: list[Box]) -> list[Likenesses]:
+        """For the judge: of what `locate` found, and then of other boxes near it."""
+        own = min(max(found.likeness, 0.0), MOST_LIKENESS)
+        return [Likenesses(own, own, 1.0), *[Likenesses(0.0, 0.0, 1.0)] * len(others)]
+
     def score(self, context: Context, box: Box) -> float:
         """How well this very box fits, on any scale. `ScaleRefiner` compares sizes by it."""
         return 0.0
@@ -79,15 +140,7 @@ class Appearance(ABC):
 
 
 class Refiner:
-    """Improves on an appearance's candidates. Override whichever methods apply."""
-
-    def verify(self, context: Context, expected: Box, candidate: Candidate) -> Candidate:
-        """A second opinion on each full search, before presence judges its box and likeness."""
-        return candidate
-
-    def rescore(self, context: Context, candidate: Candidate) -> Candidate:
-        """A second opinion on each tile that re-detection scans."""
-        return candidate
+    """Improves on an appearance's candidates."""
 
     def refine(
         self, context: Context, appearance: Appearance, candidate: Candidate, frames: float, learn: bool

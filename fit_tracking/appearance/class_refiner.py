@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from fit_tracking.appearance.base import Appearance, Candidate, Context, Refiner
 from fit_tracking.appearance.class_only import BACKGROUND_SCORE, SCALES, best_hit, step_for
-from fit_tracking.appearance.likeness import PLAUSIBLE
 from fit_tracking.box import Box
 from fit_tracking.class_models.model import Model
 from fit_tracking.class_models.roots import Hit, RootSearch
@@ -24,23 +23,14 @@ _ENOUGH_VOTES = 3.0  # Fully confident hits that it takes to replace a box.
 _LOOSE = 0.21  # Their mean disagreement with it, in box sizes, above which it is loose.
 _PULL = 0.04  # The share of a later disagreement that is made up in a nominal frame.
 _SLACK = 0.08  # Disagreement in box sizes that is left alone, because people draw boxes differently.
-_CLASS_BONUS = 0.1  # Likeness that re-detection adds for being of the class.
 
 
 class ClassRefiner(Refiner):
-    """Replaces a loose first box, pulls back one that drifts, and favours the class in re-detection."""
+    """Replaces a loose first box, and pulls back one that drifts."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._roots = model, RootSearch(model, _RADIUS)
         self._usual_confidence, self._age, self._votes = 0.0, 0.0, np.zeros(4)
-
-    def rescore(self, context: Context, candidate: Candidate) -> Candidate:
-        """Raise a plausible match that is of the class, if the target was."""
-        if candidate.likeness <= PLAUSIBLE:
-            return candidate
-        confidence = self._confidence(self._hit_near(context, candidate.box))
-        bonus = _CLASS_BONUS * confidence * self._usual_confidence
-        return candidate._replace(likeness=candidate.likeness + bonus)
 
     def refine(
         self, context: Context, appearance: Appearance, candidate: Candidate, frames: float, learn: bool

@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+import math
+
 WEAK = 0.47  # The likeness at which a match is as often wrong as right.
 PLAUSIBLE = 0.55  # The likeness that takes a lost target back where it was expected.
+MOST_LIKENESS = 1.5  # More says nothing further, and comes only from a target with next to no strength.
 
+_SLOPE = 7.0  # Of the logistic from likeness to score, which is 0.98 at the usual strength.
 _RATE = 0.05  # Each learned match's share in the usual strength.
 _FIRST_FRAME_SHARE = 0.58  # Of the first strength: a model fits the frame that it was made from best.
 _LEAST_STRENGTH = 0.05  # Bounds the divisor: a featureless target has no strength to lose.
+
+
+def logistic(likeness: float) -> float:
+    """A score from 0 to 1, for a tracker that has no judge to give a true probability."""
+    return 0.5 + 0.5 * math.tanh(_SLOPE / 2 * (likeness - WEAK))
+
+
+def likeness_of(logit: float) -> float:
+    """The likeness that `logistic` gives the score of this logit."""
+    return WEAK + logit / _SLOPE
 
 
 class UsualStrength:

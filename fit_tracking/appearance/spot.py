@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fit_tracking.appearance.base import Appearance, Candidate, Context
-from fit_tracking.appearance.likeness import UsualStrength
+from fit_tracking.appearance.base import Appearance, Candidate, Context, Likenesses
+from fit_tracking.appearance.likeness import MOST_LIKENESS, UsualStrength
 from fit_tracking.appearance.spot_model import Response, SpotModel
 from fit_tracking.appearance.window import Shape, Window
 from fit_tracking.box import Box
@@ -122,6 +122,25 @@ class SpotAppearance(Appearance):
         likeness = self._in_surroundings(likeness, self._long_term if drifted else self._short_term)
         match = _Match(window.box_at(peak.row, peak.column), expected, peak.row, peak.column, short, long)
         return Candidate(match.box, likeness, match, None, drifted, recalled)
+
+    def likenesses(self, context: Context, found: Candidate, others: list[Box]) -> list[Likenesses]:
+        """Of what `locate` found, and then of the boxes in its window that lie nearest to `others`."""
+        window, match = self._full, found.match
+        window.sample(context, match.searched)
+        responses = [(match.short_term, match.long_term)]
+        for index in map(window.nearest, others):
+            responses.append(
+                (self._short_term.response(window, index), self._long_term.response(window, index))
+            )
+        familiarity = self._short_term.familiarity(window)
+        return [
+            Likenesses(
+                min(self._short_usual.likeness(short.strength), MOST_LIKENESS),
+                min(self._long_usual.likeness(long.strength), MOST_LIKENESS),
+                familiarity,
+            )
+            for short, long in responses
+        ]
 
     def locate_nearby(self, context: Context, expected: Box) -> Candidate | None:
         """None if the best box lies on the small window's edge."""

@@ -78,6 +78,13 @@ class Window:
         across, down = (column - self.radius) / self.shape.columns, (row - self.radius) / self.shape.rows
         return Box(x + across * w, y + down * h, w, h)
 
+    def nearest(self, box: Box) -> int:
+        """The index of the box whose centre is nearest to that of one in the frame."""
+        (x, y), (middle_x, middle_y), last = box.center, self._box.center, self.side - 1
+        row = round(self.radius + (y - middle_y) / self._box.h * self.shape.rows)
+        column = round(self.radius + (x - middle_x) / self._box.w * self.shape.columns)
+        return min(max(row, 0), last) * self.side + min(max(column, 0), last)
+
     def _sample_coarsely(self, frame: Frame, cx: float, cy: float, step_x: float, step_y: float) -> None:
         """A coarse cell starts at every fine one, so it takes four grids to hold them all."""
         inner = self._coarse_hog.inner

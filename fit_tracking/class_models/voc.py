@@ -43,7 +43,7 @@ def read_examples(folder: Path, class_id: str, split: str, label: str = "") -> l
     examples, names = [], set()
     for name, mark in marks.items():
         annotation = annotations.get(name, folder / "Annotations" / f"{name}.xml")
-        objects = [] if mark in (0, -1) else _read_objects(annotation)
+        objects = [] if mark in (0, -1) else read_objects(annotation)
         names |= {kind for kind, _, _ in objects}
         own = [(box, hard) for kind, box, hard in objects if kind == (label or class_id).casefold()]
         if own or mark in (-1, None):
@@ -72,7 +72,7 @@ def _read_list(path: Path, images: dict[str, Path]) -> dict[str, int | None]:
     return marks
 
 
-def _read_objects(path: Path) -> list[tuple[str, Box, bool]]:
+def read_objects(path: Path) -> list[tuple[str, Box, bool]]:
     try:
         annotation: Any = ElementTree.parse(path)
         objects = []

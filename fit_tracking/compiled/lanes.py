@@ -84,6 +84,19 @@ def load(_: Any, array: Any, position: Any, count: Any) -> Any:
 
 
 @intrinsic
+def repeat_pair(_: Any, array: Any, position: Any) -> Any:
+    """Two neighbouring int16 values, `WIDTH` times over."""
+    lanes, pairs = _Lanes(types.int16, 2 * WIDTH), _Lanes(types.int32, WIDTH)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _pointer(context, builder, signature, args, _Lanes(types.int16, 2))
+        pair = builder.load(builder.bitcast(pointer, ir.IntType(32).as_pointer()), align=1)
+        return builder.bitcast(_spread(context, builder, pair, types.int32, pairs), lanes.llvm)
+
+    return (lanes(array, position), emit) if array.dtype == types.int16 else None
+
+
+@intrinsic
 def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _pointer(context, builder, signature, args, lanes), align=1)
@@ -133,6 +146,16 @@ def total(_: Any, lanes: Any) -> Any:
         if lanes.is_float:
             return _call(builder, "vector.reduce.fadd", element, [element(-0.0), args[0]], ("reassoc",))
         return _call(builder, "vector.reduce.add", element, [args[0]])
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def largest(_: Any, lanes: Any) -> Any:
+    """Of floats, none of them NaN."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return _call(builder, "vector.reduce.fmax", lanes.llvm.element, [args[0]], ("nnan",))
 
     return lanes.dtype(lanes), emit
 

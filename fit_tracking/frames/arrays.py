@@ -37,4 +37,4 @@ def as_frame(values: NDArray[Any], levels: Levels) -> Frame:
     """Rows × columns × 1 or 3 numbers of any type."""
     if values.dtype == np.uint8:
         return Frame(values)
-    return ConvertedFrame(values.shape[1], values.shape[0], values.nbytes, levels.converter(values))
+    return ConvertedFrame(values[:, :, values.shape[2] // 2], values.nbytes, levels.converter(values))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,10 @@ class Frame:
         """Rows × columns × 1 (grey) or 3 (BGR), with any strides. The bounds lie inside the image."""
         return self._pixels[top:bottom, left:right]
 
+    def brightness(self) -> NDArray[Any]:
+        """Rows × columns of numbers that rise with the light, on any scale. Nothing is converted."""
+        return self._pixels[:, :, self._pixels.shape[2] // 2]
+
     def load(self) -> Frame:
         """Itself, so that a caller need not know whether it holds this or an `EncodedFrame`."""
         return self
@@ -40,9 +44,13 @@ class Frame:
 class ConvertedFrame(Frame):
     """An image in another encoding."""
 
-    def __init__(self, width: int, height: int, nbytes: int, convert: Converter) -> None:
+    def __init__(self, brightness: NDArray[Any], nbytes: int, convert: Converter) -> None:
         """`convert` gets bounds that are even or at the image's edge, with two pixels to spare."""
-        self.width, self.height, self.nbytes, self._convert = width, height, nbytes, convert
+        self._brightness, self.nbytes, self._convert = brightness, nbytes, convert
+        self.height, self.width = brightness.shape
+
+    def brightness(self) -> NDArray[Any]:
+        return self._brightness
 
     def region(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         x, y = max(left - 2, 0) & ~1, max(top - 2, 0) & ~1

@@ -39,8 +39,8 @@ def read_raw(image: RawImage, levels: Levels) -> Frame:
     """Raises a ValueError that gives the encoding and sizes."""
     encoding = image.encoding.strip().lower()
     if encoding in _PACKED_YUV or encoding in _PLANAR_YUV:
-        convert = _packed_yuv(image, encoding) if encoding in _PACKED_YUV else _planar_yuv(image, encoding)
-        return ConvertedFrame(image.width, image.height, len(image.data), convert)
+        luma, convert = (_packed_yuv if encoding in _PACKED_YUV else _planar_yuv)(image, encoding)
+        return ConvertedFrame(luma, len(image.data), convert)
     values = _numbers(image, encoding)
     if encoding.startswith("bayer"):
         return read_bayer(values, encoding, levels)
@@ -50,7 +50,7 @@ def read_raw(image: RawImage, levels: Levels) -> Frame:
 def read_bayer(values: NDArray[Any], encoding: str, levels: Levels) -> Frame:
     code, mosaic = getattr(cv2, f"COLOR_Bayer{_BAYER[encoding[6:10]]}2BGR"), levels.converter(values)
     return ConvertedFrame(
-        values.shape[1], values.shape[0], values.nbytes, lambda *bounds: cv2.cvtColor(mosaic(*bounds), code)
+        np.atleast_3d(values)[:, :, 0], values.nbytes, lambda *bounds: cv2.cvtColor(mosaic(*bounds), code)
     )
 
 
@@ -89,18 +89,19 @@ def _plane(
     return np.ndarray((rows, image.width, channels), dtype, image.data, start, (step, pixel, dtype.itemsize))
 
 
-def _packed_yuv(image: RawImage, encoding: str) -> Converter:
+def _packed_yuv(image: RawImage, encoding: str) -> tuple[Pixels, Converter]:
     pairs, code = _plane(image, "u1", 2), getattr(cv2, f"COLOR_YUV2BGR_{_PACKED_YUV[encoding]}")
     if image.width % 2:
         raise ValueError(f"{_described(image)} needs an even width")
-    return lambda left, top, right, bottom: cv2.cvtColor(pairs[top:bottom, left:right], code)
+    luma = pairs[:, :, _PACKED_YUV[encoding].index("Y")]
+    return luma, lambda left, top, right, bottom: cv2.cvtColor(pairs[top:bottom, left:right], code)
 
 
-def _planar_yuv(image: RawImage, encoding: str) -> Converter:
+def _planar_yuv(image: RawImage, encoding: str) -> tuple[Pixels, Converter]:
     luma, start = _plane(image, "u1", 1), image.step * image.height
     if encoding == "nv24":
         chroma = _plane(image, "u1", 2, step=2 * image.step, start=start)
-        return lambda left, top, right, bottom: cv2.cvtColor(
+        return luma[:, :, 0], lambda left, top, right, bottom: cv2.cvtColor(
             np.dstack([luma[top:bottom, left:right], chroma[top:bottom, left:right]]), cv2.COLOR_YUV2BGR
         )
     if image.width % 2 or image.height % 2:
@@ -112,7 +113,7 @@ def _planar_yuv(image: RawImage, encoding: str) -> Converter:
         planes = luma[top:bottom, left:right], chroma[top // 2 : bottom // 2, left:right]
         return np.asarray(cv2.cvtColor(np.concatenate(planes), code))
 
-    return convert
+    return luma[:, :, 0], convert
 
 
 def _described(image: RawImage) -> str:

@@ -21,6 +21,7 @@ COMMANDS = {
     "bench": ("bench", "time the trackers on rendered scenes, beside OpenCV's"),
     "tune": ("tune", "choose θ for your own clip and this machine"),
     "train": ("train", "learn a class model from labelled images"),
+    "train-network": ("train_network", "learn the network's weights from labelled videos and stills"),
     "import": ("convert", "convert a published deformable part model"),
 }
 

@@ -126,7 +126,7 @@ class Pipeline:
         for target in targets:
             if target.prototype is not self.targets.prototype:
                 target.change_tracker(self.targets.prototype, frame, moment)
-            target.lost_seconds = target.lost_seconds + elapsed if target.result.state == "lost" else 0.0
+            target.lost_seconds = 0.0 if target.result.found else target.lost_seconds + elapsed
             if 0 < (timeout := self.options.lost_timeout) < target.lost_seconds:
                 self.targets.remove(target.id)
                 self.targets.notices.append(f"{named(target.id)} was removed: lost for {timeout:g} s")

@@ -67,6 +67,6 @@ class Target:
 
     def _start(self, prototype: Tracker[Any], frame: Frame, moment: Moment, box: Box) -> None:
         tracker = copy.copy(prototype)
-        tracker.init(frame, box)
+        box = tracker.init(frame, box)
         self.tracker, self.prototype = tracker, prototype
         moment.boxes[self.id] = box

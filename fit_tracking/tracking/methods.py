@@ -10,12 +10,14 @@ from fit_tracking.appearance.base import Refiner
 from fit_tracking.appearance.class_only import ClassAppearance
 from fit_tracking.appearance.class_refiner import ClassRefiner
 from fit_tracking.appearance.compressive import CompressiveAppearance, CompressiveOptions
+from fit_tracking.appearance.learned import LearnedAppearance, Teaming
 from fit_tracking.appearance.scale import ScaleRefiner
 from fit_tracking.appearance.spot import SpotAppearance, SpotOptions
 from fit_tracking.box import Box
 from fit_tracking.class_models.model import load_model, shipped
 from fit_tracking.class_models.scan import Scanner
 from fit_tracking.frames.arrays import Image
+from fit_tracking.network.forward import Network
 from fit_tracking.options import option
 from fit_tracking.tracking.track import Parts
 from fit_tracking.tracking.tracker import Tracker, TrackerOptions
@@ -48,7 +50,7 @@ class SfctOptions(FctOptions):
     scale_radius: int = option(1, "pixels that those searches cover each way", 0, 12)
 
 
-_PAPER = vars(TrackerOptions(feature_step=0.1, published_rule=True, detect_loss=False))
+_PAPER = vars(TrackerOptions(feature_step=0.1, published_rule=True, detect_loss=False, learned=False))
 _PAPER_SPOT = FitSpotOptions(
     **_PAPER, cells=196, search_radius=8, prior_variance=160.0, prior_limit=8.0, colour_weight=0.0,
     scale_rate=0.0, sub_cell=False, coarse_cells=True, memory=False,
@@ -61,14 +63,35 @@ _PAPER_FCT = FctOptions(
 _PAPER_SFCT = SfctOptions(**vars(_PAPER_FCT), scale_rate=0.12, scale_interval=5, scale_radius=10)
 
 
+def _spot_parts(options: FitSpotOptions, network: Network | None, *refiners: Refiner) -> Parts:
+    """The network sizes the box. Without it, a search of sizes does."""
+    online = partial(SpotAppearance, options)
+    if network:
+        teaming = Teaming(network, resizes=options.scale_rate > 0)
+        return Parts(partial(LearnedAppearance, online, teaming), refiners, judged=True)
+    if options.scale_rate:
+        refiners += (ScaleRefiner(_SPOT_SCALE_STEP, options.scale_rate, catch_up=_SPOT_SCALE_CATCH_UP),)
+    return Parts(online, refiners)
+
+
+def _light_parts(
+    online: partial[CompressiveAppearance], network: Network | None, *refiners: Refiner
+) -> Parts:
+    """The network checks the box now and then, and sizes it if a refiner does."""
+    if network:
+        teaming = Teaming(network, resizes=bool(refiners), light=True)
+        return Parts(partial(LearnedAppearance, online, teaming), refiners, judged=True, light=True)
+    return Parts(online, refiners, light=True)
+
+
 class FitSpot(Tracker[FitSpotOptions]):
     """FIT-SPOT*: any object, by a HOG filter that is learned online."""
 
     presets = {"default": FitSpotOptions(), "paper": _PAPER_SPOT}
 
     def parts(self) -> Parts:
-        """The filter, and a search of sizes."""
-        return _spot_parts(self.options)
+        """The filter, and the network."""
+        return _spot_parts(self.options, self.network)
 
 
 class FitMbt(Tracker[FitMbtOptions]):
@@ -89,7 +112,7 @@ class FitMbt(Tracker[FitMbtOptions]):
         """FIT-SPOT* with the class model as a refiner, or the class model alone."""
         options = self.options
         if options.instance:
-            return _spot_parts(options, ClassRefiner(self._model))
+            return _spot_parts(options, self.network, ClassRefiner(self._model))
         return Parts(partial(ClassAppearance, self._model, options.search_radius, options.prior_variance))
 
     def detect(self, image: Image, least: float = 0.0) -> list[tuple[Box, float]]:
@@ -113,8 +136,8 @@ class Fct(Tracker[FctOptions]):
     presets = {"default": FctOptions(), "paper": _PAPER_FCT}
 
     def parts(self) -> Parts:
-        """The classifier alone."""
-        return Parts(partial(CompressiveAppearance, self.options))
+        """The classifier, and the network."""
+        return _light_parts(partial(CompressiveAppearance, self.options), self.network)
 
 
 class Sfct(Tracker[SfctOptions]):
@@ -126,10 +149,5 @@ class Sfct(Tracker[SfctOptions]):
         """The classifier, and a search of sizes."""
         options = self.options
         scale = ScaleRefiner(_SFCT_SCALE_STEP, options.scale_rate, options.scale_interval)
-        return Parts(partial(CompressiveAppearance, options, score_radius=options.scale_radius), [scale])
-
-
-def _spot_parts(options: SpotOptions, *refiners: Refiner) -> Parts:
-    if options.scale_rate:
-        refiners += (ScaleRefiner(_SPOT_SCALE_STEP, options.scale_rate, catch_up=_SPOT_SCALE_CATCH_UP),)
-    return Parts(partial(SpotAppearance, options), refiners)
+        online = partial(CompressiveAppearance, options, score_radius=options.scale_radius)
+        return _light_parts(online, self.network, *[scale] * (options.scale_rate > 0))

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import enum
-import math
 from typing import NamedTuple
 
-from fit_tracking.appearance.likeness import PLAUSIBLE, WEAK
+from fit_tracking.appearance.likeness import PLAUSIBLE, WEAK, logistic
 
 GOOD = 0.8  # The likeness that needs no second look.
 _GONE = 0.3  # The likeness below which the target is lost at once.
@@ -15,8 +14,8 @@ _LEAST_VIEW = 0.25  # The share in view below which the target is leaving.
 _TOUCHING = 0.1  # IoU with another target, above which that one would be learned too.
 _SAME_OBJECT = 0.5  # IoU with another target, above which the box is on that one.
 _LONGEST_DOUBT = 0.06  # Seconds from a first weak match to the loss: a blurred frame or two may pass.
+_LONGEST_GAP = 5.0  # Seconds, beyond which a gap is no more suspicious.
 _LONGEST_PREDICTION = 1.01  # Seconds for which a course can be trusted without a sighting.
-_SCORE_SLOPE = 7.0  # Of the logistic from likeness to score, which is 0.98 at the usual strength.
 
 
 class State(enum.Enum):
@@ -43,6 +42,10 @@ class Verdict(enum.Enum):
     """A local search found it: move there."""
     DOUBT = enum.auto()
     """It is a weak match: move there, unless that has gone on too long."""
+    GUESS = enum.auto()
+    """It is probably not the target, but the best guess: move there, and search elsewhere too."""
+    MISS = enum.auto()
+    """It is not the target, which may be hidden: keep its course, and search elsewhere too."""
     COAST = enum.auto()
     """The target is behind another one: keep its course."""
     WAIT = enum.auto()
@@ -83,11 +86,13 @@ class Evidence(NamedTuple):
 class Presence:
     """The `judge` methods change nothing. `observe` takes each frame's last verdict."""
 
-    def __init__(self, detect_loss: bool = True) -> None:
+    def __init__(self, detect_loss: bool = True, judged: bool = False) -> None:
+        """If the network has `judged` a match to be weak, it is never called found."""
         self.state = State.TRACKING
-        self._detect_loss = detect_loss
+        self.unseen_seconds = self.seen_seconds = self.last_gap_seconds = 0.0
+        """Since the target was last seen, since it was last missed, and for how long it was missed then."""
+        self._detect_loss, self._judged = detect_loss, judged
         self._doubted_seconds: float | None = None
-        self._predicted_seconds = 0.0
 
     def judge(self, evidence: Evidence, seconds: float) -> Verdict:
         """The verdict on a full search, `seconds` after the last frame."""
@@ -96,12 +101,14 @@ class Presence:
         if self.state is State.LOST:
             return Verdict.ACCEPT if evidence.is_target() else Verdict.REJECT
         likeness, in_view, on_other, _, _ = evidence
-        if evidence.is_hidden() and self._predicted_seconds + seconds < _LONGEST_PREDICTION:
+        if evidence.is_hidden() and self.unseen_seconds + seconds < _LONGEST_PREDICTION:
             return Verdict.COAST
-        if likeness < _GONE or evidence.is_swapped():
+        if evidence.is_swapped() or (self._judged and in_view < _LEAST_VIEW):
             return Verdict.REJECT
+        if likeness < _GONE:
+            return Verdict.MISS if self._judged and in_view >= _PLAIN_VIEW else Verdict.REJECT
         if likeness < WEAK or in_view < _LEAST_VIEW:
-            return Verdict.DOUBT
+            return Verdict.GUESS if self._judged else Verdict.DOUBT
         return Verdict.LEARN if in_view >= _PLAIN_VIEW and on_other <= _TOUCHING else Verdict.ACCEPT
 
     def judge_hurried(self, evidence: Evidence) -> Verdict:
@@ -115,20 +122,40 @@ class Presence:
 
     def observe(self, verdict: Verdict, seconds: float) -> State:
         """Move to the next state, `seconds` after the last frame."""
+        self.unseen_seconds += seconds
         if verdict in _SEEN:
-            self.state, self._doubted_seconds, self._predicted_seconds = State.TRACKING, None, 0.0
-        elif verdict is Verdict.REJECT or self.state is State.LOST:
+            self.seen_seconds += seconds
+            self.state, self._doubted_seconds, self.unseen_seconds = State.TRACKING, None, 0.0
+            return self.state
+        # A second gap does not make a recent long one any less suspicious.
+        self.last_gap_seconds = max(
+            self.last_gap_seconds - self.seen_seconds, min(self.unseen_seconds, _LONGEST_GAP)
+        )
+        self.seen_seconds = 0.0
+        if verdict is Verdict.REJECT or self.state is State.LOST:
             self.state = State.LOST
         elif verdict is Verdict.DOUBT:
             self._doubted_seconds = 0.0 if self._doubted_seconds is None else self._doubted_seconds + seconds
             self.state = State.UNCERTAIN if self._doubted_seconds < _LONGEST_DOUBT else State.LOST
         else:
-            self._predicted_seconds += seconds
-            self.state = State.PREDICTED if self._predicted_seconds < _LONGEST_PREDICTION else State.LOST
+            self.state = State.PREDICTED if self.unseen_seconds < _LONGEST_PREDICTION else State.LOST
         return self.state
 
 
-def confidence(likeness: float, found: bool) -> float:
+class Announcer:
+    """What users are told. The judge may doubt a box that is still the best one to follow."""
+
+    def __init__(self) -> None:
+        self._unfound_seconds = 0.0
+
+    def announce(self, state: State, likely: bool, seconds: float) -> tuple[bool, bool]:
+        """Whether the target is found and, if it is not, whether it is predicted."""
+        found = state in (State.TRACKING, State.UNCERTAIN) and likely
+        self._unfound_seconds = 0.0 if found else self._unfound_seconds + seconds
+        return found, not found and state is not State.LOST and self._unfound_seconds < _LONGEST_PREDICTION
+
+
+def confidence(likeness: float, judged: float | None, found: bool) -> float:
     """The score of a box from 0 to 1, which is at least 0.5 just when the target is found."""
-    score = 0.5 + 0.5 * math.tanh(_SCORE_SLOPE / 2 * (likeness - WEAK))
+    score = logistic(likeness) if judged is None else judged
     return max(score, 0.5) if found else min(score, 0.49)

@@ -3,80 +3,63 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-from fit_tracking.appearance.base import Candidate
+from fit_tracking.appearance.base import Candidate, Context, Scanner
 from fit_tracking.box import Box
 
-Scan = Callable[[Box], Candidate]
-"""Searches one tile, which is given as the box in its middle."""
-
-_BAR = 0.66  # The likeness that takes a target back far from where it was: many more boxes could match.
-_SIZES = (1.0, 1.3, 1.0, 0.77)  # Of the box, on successive passes: it may come back nearer or farther.
-_FRAMES_A_PASS = 5  # Over the whole frame, if these two limits allow:
-_FEWEST_TILES = 3  # a frame, since so few cost little,
-_MOST_TILES = 18  # and a frame, which bounds the time for a small target.
-_NEIGHBOUR_TILES = 9  # The target's own and those around it, which a jerk of the camera may reach.
-_FIRST_SURVEYS = 24  # Full searches from the start that each survey a tile, to know the distractors early.
-_SURVEY_INTERVAL = 12  # Full searches between later surveys of a tile.
-_DISTRACTOR_MARGIN = 0.08  # Likeness by which a match must beat the best distractor.
-_TWIN = 0.95  # A distractor this alike cannot be told from the target, so no far match is taken.
+_BUDGET = 9.0  # A frame's work, in scans of the online filter.
+_SIZES = (1.0, 1.4, 1.0, 0.7)  # Of the box on successive passes: it may come back nearer or farther.
+_ANY_SIZES = (1.0, 1.0, 1.5, 0.67, 1.0, 2.3, 0.44, 3.4, 0.3, 5.0, 0.2)  # For one that was never seen.
+_NEAR_TILES = 9  # The target's own and those around it.
 
 
 class Redetector:
-    """`effort` is the share of a frame's work to spend, from 0 to 1."""
+    """Sweeps take turns: one stays near the target's place, and one for each scanner covers the frame."""
 
-    def __init__(self, width: int, height: int, reach: tuple[float, float]) -> None:
-        """A scan reaches `reach` box widths and heights each way."""
-        self._size, self._reach = (width, height), reach
-        self._survey: _Tiles | None = None
-        self._sweep: _Tiles | None = None
-        self._sightings, self._tiles_owed = 0, 0.0
-        self._distractors = [0.0, 0.0]
-        """The best likeness of anything else, on the last survey of the frame and on this one."""
+    def __init__(self, width: int, height: int, unseen: bool = False) -> None:
+        """The target is `unseen` if it is known only from a picture."""
+        self._size, self._unseen = (width, height), unseen
+        self._sweeps: deque[tuple[int, _Tiles | None]] = deque()
+        self._near: deque[Box] = deque()
+        self._near_passes, self._credit = 0, 0.0
 
-    def survey(self, scan: Scan, target: Box, effort: float) -> None:
-        """Call this while the target is in view. Whatever else resembles it raises the bar for its return."""
-        self.end_sweep()
-        self._sightings += 1
-        early = self._sightings <= _FIRST_SURVEYS * effort and self._sightings <= self._tiles(target).count
-        if early or self._sightings % _SURVEY_INTERVAL == 0:
-            if self._survey is None or (tile := next(self._survey, None)) is None:
-                self._survey, self._distractors = self._tiles(target), [self._distractors[1], 0.0]
-                tile = next(self._survey)
-            candidate = scan(tile)
-            if not candidate.box.iou(target):
-                self._distractors[1] = max(self._distractors[1], candidate.likeness)
-
-    def nearby(self, scan: Scan, last: Box, effort: float) -> Box | None:
-        """Where the target has jumped to, if it is in the next tiles."""
-        return self._best(scan, self._tiles(last), int(_NEIGHBOUR_TILES * effort))
-
-    def anywhere(self, scan: Scan, last: Box, effort: float) -> Box | None:
-        """Carry on with the sweep of the frame, and return the target's box if it turns up."""
-        self._sweep = self._sweep or _Tiles(self._size, self._reach, last, _SIZES)
-        tiles = self._tiles(last).count
-        self._tiles_owed += effort * min(max(tiles / _FRAMES_A_PASS, _FEWEST_TILES), _MOST_TILES, tiles)
-        due, self._tiles_owed = divmod(self._tiles_owed, 1)
-        return self._best(scan, self._sweep, int(due))
+    def propose(
+        self, context: Context, scanners: Sequence[Scanner], last: Box, effort: float,
+        is_free: Callable[[Box], bool],
+    ) -> Box | None:  # fmt: skip
+        """Spend `effort` of a frame's budget, and return the best box that may be the target."""
+        if not self._sweeps:
+            sizes = _ANY_SIZES if self._unseen else _SIZES
+            self._sweeps += [] if self._unseen else [(0, None)]
+            self._sweeps += [
+                (at, _Tiles(self._size, each.reach, last, sizes)) for at, each in enumerate(scanners)
+            ]
+        self._credit += effort * _BUDGET
+        index, sweep = self._sweeps[0]
+        scan, reach, cost, bar = scanners[index]
+        if self._credit < max(cost, min(_BUDGET, scanners[0].cost)):
+            return None
+        self._sweeps.rotate(-1)
+        found: list[Candidate] = []
+        while self._credit >= cost:
+            self._credit -= cost
+            found += scan(context, next(sweep) if sweep else self._next_near(reach, last))
+        found = [each for each in found if each.likeness >= bar and is_free(each.box)]
+        return max(found, key=lambda each: each.likeness).box if found else None
 
     def end_sweep(self) -> None:
         """The target is back, so the next sweep starts afresh from where it is lost then."""
-        self._sweep = None
+        if self._sweeps:
+            self._sweeps, self._near, self._near_passes, self._unseen = deque(), deque(), 0, False
 
-    def _best(self, scan: Scan, tiles: Iterator[Box], count: int) -> Box | None:
-        if (distractor := max(self._distractors)) >= _TWIN:
-            return None
-        bar, best = max(_BAR, distractor + _DISTRACTOR_MARGIN), None
-        for candidate in map(scan, itertools.islice(tiles, count)):
-            if candidate.likeness >= bar:
-                best, bar = candidate.box, candidate.likeness
-        return best
-
-    def _tiles(self, box: Box) -> _Tiles:
-        return _Tiles(self._size, self._reach, box)
+    def _next_near(self, reach: tuple[float, float], last: Box) -> Box:
+        if not self._near:
+            box = last.grown(_SIZES[self._near_passes % len(_SIZES)])
+            self._near += itertools.islice(_Tiles(self._size, reach, box), _NEAR_TILES)
+            self._near_passes += 1
+        return self._near.popleft()
 
 
 class _Tiles(Iterator[Box]):
@@ -113,7 +96,7 @@ class _Tiles(Iterator[Box]):
             for at, step, side in zip(box.center, self._steps, self._size, strict=True)
         ]
         """The columns and rows of tiles, where the box is in tile (0, 0)."""
-        self._ring, self.count = 0, math.prod(map(len, self._grid))
+        self._ring = 0
 
     def _in_ring(self, ring: int) -> Iterator[Box]:
         (columns, rows), (across, down) = self._grid, self._steps

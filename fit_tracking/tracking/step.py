@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Frame
-from fit_tracking.motion.filter import STILL, Vector
+from fit_tracking.motion.filter import Vector
 from fit_tracking.rates import FRAME_SECONDS
 
 
@@ -24,8 +24,8 @@ class Step(NamedTuple):
     frame: Frame
     seconds: float = FRAME_SECONDS
     """Since the last frame that this tracker was given."""
-    camera_motion: Vector = STILL
-    """How far the whole picture has moved since then, in pixels right and down."""
+    camera_motion: Vector | None = None
+    """How far the whole picture has moved since then, in pixels right and down, if the caller knows."""
     others: Sequence[Box] = ()
     """The boxes of other targets that this one might be mistaken for."""
     allowance: Allowance = Allowance()

@@ -8,17 +8,24 @@ import math
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from fit_tracking.appearance.base import Context
+from fit_tracking.appearance.base import Context, Past
 from fit_tracking.box import Box
 from fit_tracking.compiled import pickling
 from fit_tracking.frames.arrays import ArrayReader, Image
 from fit_tracking.frames.frame import Frame
+from fit_tracking.motion.camera import Thumbnail
+from fit_tracking.network.forward import Network, load_network
+from fit_tracking.network.objects import object_at, object_in_picture, tightened
+from fit_tracking.network.weights import SHIPPED
 from fit_tracking.options import Options, checked_number, option
 from fit_tracking.rates import FRAME_SECONDS
+from fit_tracking.tracking.blank import BlankBox as BlankBox
+from fit_tracking.tracking.blank import require_content
 from fit_tracking.tracking.result import Result
 from fit_tracking.tracking.schedule import Pace
 from fit_tracking.tracking.step import Step
@@ -34,6 +41,9 @@ class TrackerOptions(Options):
     )
     published_rule: bool = option(False, "θ only prunes, by the paper's rule, and stamps change no box")
     detect_loss: bool = option(True, "notice that the target is gone, and search the whole frame for it")
+    learned: bool = option(True, "let the network correct, size and judge the box")
+    tighten: bool = option(True, "let the network shrink a loose first box onto its object")
+    network: str = option("", "a file from `fit-tracking train-network`; empty is the shipped one")
 
 
 Settings = TypeVar("Settings", bound=TrackerOptions)
@@ -50,6 +60,8 @@ class Tracker(ABC, Generic[Settings]):
     def __init__(self, options: Settings, theta: float = 1.0) -> None:
         self.options = options
         self.theta = theta
+        path = Path(options.network).expanduser() if options.network else SHIPPED
+        self.network = load_network(path) if options.learned else None
         self._reader = ArrayReader()
         self._track: Track | None = None
         self._stamp: float | None = None
@@ -91,23 +103,62 @@ class Tracker(ABC, Generic[Settings]):
         context, box, parts = Context(frame, self._pace.rule), Box(32.0, 32.0, 32.0, 32.0), self.parts()
         appearance, expected = parts.appearance(context, box), box.moved(8, 8)
         appearance.locate_nearby(context, box)
-        appearance.scan(context, box)
+        for scanner in appearance.scanners():
+            scanner.scan(context, box)
+        context.past = Past(box, unseen_seconds=1.0)  # A light tracker asks the network only when in doubt.
         candidate = appearance.locate(context, expected)
         for refiner in parts.refiners:
-            candidate = refiner.rescore(context, refiner.verify(context, expected, candidate))
             candidate = refiner.refine(context, appearance, candidate, 1.0, True)
         appearance.learn(context, candidate, 1.0)
+        if parts.judged and not parts.light:
+            Thumbnail(frame).shift_since(Thumbnail(frame))
         self._compiled.add(key)
 
-    def init(self, image: Image, box: Iterable[float], stamp: float | None = None) -> None:
-        """Start afresh on the target in `box`. A ValueError leaves the tracker as it was."""
+    def init(self, image: Image, box: Iterable[float], stamp: float | None = None) -> Box:
+        """Start afresh on the target in `box`. Return that box, or the object's own if it was loose.
+
+        A ValueError leaves the tracker as it was. It is a `BlankBox` if there is nothing in the box.
+        """
         box, stamp, reader = Box.checked(box), _checked_stamp(stamp), ArrayReader()
-        frame, options = reader.read(image), self.options
+        frame = reader.read(image)
         box.require_in_view(frame.width, frame.height)
         self.compile()
-        context = Context(frame, self._pace.rule)
-        self._track = Track(self.parts(), context, box, options.detect_loss, options.published_rule)
-        self._reader, self._stamp = reader, stamp
+        if self.network and self.options.tighten:
+            box = tightened(self.network, frame, box)
+        self._track, self._reader, self._stamp = self._new_track(frame, box), reader, stamp
+        return box
+
+    def init_at(self, image: Image, point: Iterable[float], stamp: float | None = None) -> Box:
+        """Start afresh on the object under the pixel (x, y), and return its box. Errors are as `init`'s."""
+        stamp, reader = _checked_stamp(stamp), ArrayReader()
+        frame = reader.read(image)
+        x, y = _checked_point(point, frame)
+        self.compile()
+        box = object_at(self._required_network("init_at"), frame, x, y)
+        if box is None:
+            require_content(frame, Box(0, 0, frame.width, frame.height))
+            raise ValueError(f"there is no object to be seen at ({x:g}, {y:g}): draw a box instead")
+        self._track, self._reader, self._stamp = self._new_track(frame, box), reader, stamp
+        return box
+
+    def init_from(self, picture: Image, box: Iterable[float] | None = None) -> None:
+        """Learn the object in a picture of any size, or in `box` of it, and search the frames to come.
+
+        A ValueError leaves the tracker as it was.
+        """
+        network, frame = self._required_network("init_from"), ArrayReader().read(picture)
+        if not self.options.detect_loss:
+            raise ValueError("init_from needs detect_loss, which searches the whole frame")
+        given = Box.checked((0, 0, frame.width, frame.height) if box is None else box)
+        given.require_in_view(frame.width, frame.height)
+        self.compile()
+        if box is None:
+            given = object_in_picture(network, frame)
+        elif self.options.tighten:
+            given = tightened(network, frame, given)
+        track = self._new_track(frame, given)
+        track.start_lost()
+        self._track, self._reader, self._stamp = track, ArrayReader(), None
 
     def update(self, image: Image, stamp: float | None = None) -> Result:
         """Find the target in the next image. Without `stamp`, in seconds, images are 1/30 s apart."""
@@ -140,9 +191,41 @@ class Tracker(ABC, Generic[Settings]):
         box.require_in_view(frame.width, frame.height)
         self._track.correct(Context(frame, self._pace.rule), box)
 
+    def recognise(self, image: Image, box: Iterable[float]) -> float:
+        """How much the object at about this box looks like the target, from 0 to 1. Nothing changes."""
+        if self._track is None:
+            raise RuntimeError("call init(image, box) before recognise")
+        box, frame = Box.checked(box), self._reader.read(image)
+        box.require_in_view(frame.width, frame.height)
+        return self._track.recognise(Context(frame, self._pace.rule), box)
+
     def detect(self, image: Image, least: float = 0.0) -> list[tuple[Box, float]]:
         """The objects of `class_id` that score over `least`, where 0 is the model's threshold."""
         raise ValueError("this tracker has no model to detect with")
+
+    def _new_track(self, frame: Frame, box: Box) -> Track:
+        options = self.options
+        if options.detect_loss:
+            require_content(frame, box)
+        context = Context(frame, self._pace.rule)
+        return Track(self.parts(), context, box, options.detect_loss, options.published_rule)
+
+    def _required_network(self, call: str) -> Network:
+        if self.network is None:
+            raise ValueError(f"{call} needs the network, but learned is false")
+        return self.network
+
+
+def _checked_point(point: Iterable[float], frame: Frame) -> tuple[float, float]:
+    try:
+        if isinstance(point, str | bytes):
+            raise TypeError
+        x, y = map(float, point)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"a point is two numbers, x and y; got {point!r}") from None
+    if not (0 <= x < frame.width and 0 <= y < frame.height):
+        raise ValueError(f"point ({x:g}, {y:g}) is outside the {frame.width}x{frame.height} image")
+    return x, y
 
 
 def _checked_stamp(stamp: object) -> float | None:

@@ -16,8 +16,8 @@ def seeing(image):
     return Context(Frame(image), Rule.of(1, 0.15))
 
 
-def started(name, clip):
-    return create_tracker(name).parts().appearance(seeing(clip[0][0]), clip[0][1])
+def started(name, clip, learned=True):
+    return create_tracker(name, learned=learned).parts().appearance(seeing(clip[0][0]), clip[0][1])
 
 
 def test_searching_elsewhere_changes_neither_what_was_learned_nor_what_is_learned_next(clip, name):
@@ -30,7 +30,8 @@ def test_searching_elsewhere_changes_neither_what_was_learned_nor_what_is_learne
                 for search in (
                     appearance.locate,
                     appearance.locate_nearby,
-                    appearance.scan,
+                    appearance.scanners()[0].scan,
+                    appearance.recognise,
                     appearance.score,
                 ):
                     search(context, ELSEWHERE)
@@ -53,7 +54,7 @@ def test_searching_elsewhere_changes_neither_what_was_learned_nor_what_is_learne
 )
 def test_a_refined_box_is_learned_as_if_the_search_had_been_there(clip, name, refined):
     (image, truth), box = clip[1], refined(clip[1][1])
-    searched, told, untaught = (started(name, clip) for _ in range(3))
+    searched, told, untaught = (started(name, clip, learned=False) for _ in range(3))
     context = seeing(image)
     searched.learn(context, searched.locate(context, truth)._replace(box=box), 10.0)
     told.learn(seeing(image), Candidate(box, 1.0), 10.0)

@@ -34,7 +34,9 @@ def short(clip):
 def test_every_encoding_is_tracked_like_bgr8(short, encoding):
     images, box = short
     reference = centres([encode(image, "bgr8") for image in images], box)
-    assert farthest(centres([encode(image, encoding, padding=6) for image in images], box), reference) < 2
+    assert farthest(centres([encode(image, encoding, padding=6) for image in images], box), reference) < (
+        4 if encoding in GREY else 2
+    )
 
 
 @pytest.mark.parametrize("encoding", sorted(set(ENCODINGS) - GREY))

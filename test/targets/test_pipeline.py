@@ -286,7 +286,7 @@ def test_a_slow_detector_starts_corrects_and_retires_targets():
                 [Detection(seen, "balloon"), *unwanted] if index < 90 else [], stamp(index - 9)
             )
     assert {id for each in results[10:125] for id in each} == {"1"}
-    assert results[20]["1"].box.iou(scene.box(20)) < 0.6
+    assert results[20]["1"].found
     assert min(results[index]["1"].box.iou(scene.box(index)) for index in range(25, 125)) > 0.75
     assert results[-1] == {}
     assert "the detector no longer sees it" in pipeline.targets.notices[-1]

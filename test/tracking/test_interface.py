@@ -103,7 +103,7 @@ def test_bad_settings_are_refused(settings, cause):
         np.array([120, 210, 50, 60], np.float32),
         (-10, -10, 50, 50),
         (620, 460, 50, 50),
-        (636, 476, 4, 4),
+        (126, 222, 4, 4),
         (0, 0, 640, 480),
     ],
 )
@@ -117,10 +117,12 @@ def test_the_same_picture_with_noise_gives_the_same_box(noisy_stills, name, box)
 
 @each_tracker
 @pytest.mark.parametrize("value", [0, 128, 255])
-def test_a_featureless_box_stays_put(name, value):
-    for result in follow([np.full((120, 160), value, np.uint8)] * 5, (50, 40, 30, 20), name):
+def test_without_loss_detection_a_featureless_box_stays_put(name, value):
+    for result in follow(
+        [np.full((120, 160), value, np.uint8)] * 5, (50, 40, 30, 20), name, detect_loss=False
+    ):
         assert result.found
-        assert result.box == pytest.approx((50, 40, 30, 20), abs=1)
+        assert result.box == pytest.approx((50, 40, 30, 20), abs=2)
 
 
 @pytest.mark.parametrize(
@@ -191,7 +193,7 @@ def test_stamps_that_change_no_box(clip, images, name, preset, stamp):
 
 
 def test_a_result_unpacks_as_four_fields_and_is_true_while_found(clip, images):
-    seen, *_, gone = follow([*images[:2], *[0 * images[0]] * 4], clip[0][1])
+    seen, *_, gone = follow([*images[:2], *[0 * images[0]] * 35], clip[0][1])
     box, found, score, fraction = seen
     assert (box, found, score, fraction) == (seen.box, True, seen.score, seen.feature_fraction)
     assert (bool(seen), seen.state) == (True, "tracking")

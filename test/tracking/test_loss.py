@@ -22,10 +22,10 @@ def pasted(background, image, box, x, y):
 @pytest.mark.parametrize("gap", ["gone", "covered"])
 def test_a_lost_target_keeps_its_box_and_is_found_again(scene, clip, name, gap):
     tracker, last = started(clip, name)
-    results = [tracker.update(scene.background // (1 if gap == "gone" else 30)) for _ in range(30)]
+    results = [tracker.update(scene.background // (1 if gap == "gone" else 30)) for _ in range(40)]
     assert all(not result.found and result.score < 0.5 for result in results[3:])
-    assert {result.box for result in results[3:]} == {results[3].box}
-    back = [tracker.update(clip[-1][0]) for _ in range(5)][-1]
+    assert {(result.state, result.box) for result in results[34:]} == {("lost", results[34].box)}
+    back = [tracker.update(clip[-1][0]) for _ in range(10)][-1]
     assert back.found
     assert back.box.iou(last.box) > 0.7
 

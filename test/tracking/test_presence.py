@@ -69,6 +69,6 @@ def test_a_guess_ends_only_on_a_plausible_match():
 def test_the_score_rises_with_likeness_and_agrees_with_found():
     likenesses = (-5, 0, 0.3, 0.5, 1, 5)
     for found, low, high in ((True, 0.5, 1), (False, 0, 0.49)):
-        scores = [confidence(likeness, found) for likeness in likenesses]
+        scores = [confidence(likeness, None, found) for likeness in likenesses]
         assert low <= scores[0] < scores[-1] <= high
         assert scores == sorted(scores)

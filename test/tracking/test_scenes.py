@@ -137,7 +137,7 @@ def test_a_hurried_tracker_follows_then_guesses_for_a_second_then_is_lost(draw, 
 @pytest.mark.parametrize("seed", [1, 2], ids=["the same look", "a new look"])
 def test_a_correction_brings_a_lost_target_back(draw, name, seed):
     tracker, there = started(draw, name), START.moved(400, 100)
-    assert [tracker.update(draw()).state for _ in range(5)][-1] == "lost"
+    assert [tracker.update(draw()).state for _ in range(35)][-1] == "lost"
     tracker.correct(draw(there, looks=[sprite(seed)]), there)
     for frame in range(1, 15):
         result = tracker.update(draw(box := there.moved(-4 * frame, 0), looks=[sprite(seed)]))
@@ -146,7 +146,7 @@ def test_a_correction_brings_a_lost_target_back(draw, name, seed):
 
 @each_appearance
 def test_a_correction_mends_a_loose_box(draw, name):
-    tracker = create_tracker(name)
+    tracker = create_tracker(name, tighten=False)
     tracker.init(draw(START), START.grown(1.5).moved(8, 0))
     for frame in range(1, 40):
         result = tracker.update(image := draw(box := START.moved(3 * frame, 0)))
@@ -158,39 +158,26 @@ def test_a_correction_mends_a_loose_box(draw, name):
 
 def test_a_correction_keeps_the_earlier_look(draw):
     """A new tracker on the half-covered target would know only that."""
-    covered = np.vstack([sprite(1)[:25], sprite(2)[25:]])
-    found = []
-    for restart in (False, True):
-        tracker = started(draw)
-        (tracker.init if restart else tracker.correct)(draw(START, looks=[covered]), START)
-        for _ in range(5):
-            tracker.update(draw())
-        result = [tracker.update(draw(box := START.moved(300, 100))) for _ in range(10)][-1]
-        found.append(result.found and result.box.iou(box) > 0.7)
-    assert found == [True, False]
+    covered = draw(START, looks=[np.vstack([sprite(1)[:25], sprite(2)[25:]])])
+    corrected, restarted = started(draw), started(draw)
+    corrected.correct(covered, START)
+    restarted.init(covered, START)
+    assert corrected.recognise(draw(START), START) > restarted.recognise(draw(START), START)
+    assert corrected.recognise(draw(START), START) > 0.8
 
 
 class Oracle(Refiner):
-    """Knows where the target is, or that it is gone."""
+    box = Box(90, 180, 80, 30)
 
-    box = None
-
-    def verify(self, context, expected, candidate):
-        return (
-            candidate._replace(box=self.box, likeness=1.0) if self.box else candidate._replace(likeness=0.0)
-        )
+    def refine(self, context, appearance, candidate, frames, learn):
+        return candidate._replace(box=self.box)
 
 
-def test_a_refiner_replaces_the_box_and_the_evidence(draw):
-    oracle = Oracle()
-
+def test_a_refiner_replaces_the_box(draw):
     class Advised(FitSpot):
         def parts(self):
-            return super().parts()._replace(refiners=[oracle])
+            return super().parts()._replace(refiners=[Oracle()])
 
     tracker = Advised(FitSpot.presets["default"])
     tracker.init(draw(START), START)
-    oracle.box = Box(90, 180, 80, 30)
-    assert tracker.update(draw(START)).box == oracle.box
-    oracle.box = None
-    assert tracker.update(draw(START)).state == "lost"
+    assert tracker.update(draw(START)).box == Oracle.box

@@ -1,0 +1,1 @@
+"""The small Siamese network that compares a search region with what the user first showed."""

@@ -1,0 +1,145 @@
+"""The network's layers, in order, and the one call that runs them on a crop."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fit_tracking.compiled.arrays import Floats, Shorts, aligned_zeros
+from fit_tracking.network.attention import Cells, attend, attention_table
+from fit_tracking.network.convolution import Filters, Map, convolve, layer, pack_biases, pack_weights
+from fit_tracking.network.geometry import TEMPLATE, UNIT
+from fit_tracking.network.inputs import PLANES, Palette, fill_inputs
+from fit_tracking.network.judge import Judge
+from fit_tracking.network.weights import SHIPPED, parse_weights, read_bytes
+
+
+class _Layer(NamedTuple):
+    name: str
+    source: str
+    stride: int
+    """Of its output, in the crop's pixels."""
+    shortcut: str = ""
+    relu: bool = True
+
+
+_TRUNK = (
+    _Layer("stem", "inputs", 4),
+    _Layer("fine", "stem", 4, shortcut="stem"),
+    _Layer("down", "fine", 8),
+    _Layer("trunk", "down", 8, shortcut="down"),
+    _Layer("embed", "trunk", 8, relu=False),
+)
+_HEAD = (
+    _Layer("mix", "attention", 8),
+    _Layer("coarse_down", "mix", 16),
+    _Layer("coarse", "coarse_down", 16, shortcut="coarse_down"),
+    _Layer("coarse_up", "coarse", 8, shortcut="mix"),
+    _Layer("head", "coarse_up", 8, shortcut="coarse_up"),
+    _Layer("out", "head", 8, relu=False),
+)
+
+
+class Template(NamedTuple):
+    """What the network keeps of a target."""
+
+    palette: Palette
+    table: Floats
+
+
+class Network:
+    """One set of weights, which any number of targets and threads share."""
+
+    def __init__(self, content: bytes) -> None:
+        """From the bytes of a weights file."""
+        self._content, self._floats = content, parse_weights(content)
+        self.judge = Judge(self._floats)
+        self._filters: dict[str, Filters] = {}
+        weights, biases = np.zeros(0, np.int16), np.zeros(0, np.int32)
+        for name, *_ in (*_TRUNK, *_HEAD):
+            own = self._floats.pop(f"{name}.weight")
+            self._filters[name] = Filters(len(weights), len(biases), own.shape[2], len(own))
+            weights = np.append(weights, pack_weights(own))
+            biases = np.append(biases, pack_biases(self._floats[f"{name}.bias"]))
+        self._weights, self._biases = aligned_zeros(len(weights), np.int16), biases
+        self._weights[:] = weights
+        self._local = threading.local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _network_of, (self._content,)
+
+    def template(self, planes: Floats) -> Template:
+        """From a crop of `TEMPLATE` pixels a side, as `planes[channel, y, x]`."""
+        palette = Palette.of(planes)
+        work = self._run_trunk(planes, TEMPLATE, TEMPLATE, palette)
+        features, embeddings = (
+            work.maps[name].inner(work.memory).astype(np.float32) / UNIT for name in ("trunk", "embed")
+        )
+        return Template(palette, attention_table(features, embeddings, self._floats))
+
+    @functools.cached_property
+    def blank_table(self) -> Floats:
+        """In a `Template`, it asks for whatever object the middle of the crop is roughly on."""
+        return self.template(np.zeros((3, TEMPLATE + 1, TEMPLATE), np.float32)).table
+
+    def run(self, planes: Floats, height: int, width: int, template: Template) -> Shorts:
+        """[row, column, output] in `UNIT`s, until this thread's next call. The sides are multiples of 16."""
+        work = self._run_trunk(planes, height, width, template.palette)
+        attend(template.table, *work.cells, work.memory)
+        convolve(work.head, self._weights, self._biases, work.memory)
+        return work.outputs
+
+    def _run_trunk(self, planes: Floats, height: int, width: int, palette: Palette) -> _Work:
+        made = vars(self._local)
+        if (key := f"{height}x{width}") not in made:
+            made[key] = _Work(self._filters, height, width)
+        work: _Work = made[key]
+        fill_inputs(planes, *palette, work.inputs, 1)
+        convolve(work.trunk, self._weights, self._biases, work.memory)
+        return work
+
+
+class _Work:
+    """The maps of a crop of one size, and the programs that fill them."""
+
+    def __init__(self, filters: dict[str, Filters], height: int, width: int) -> None:
+        shapes = {"inputs": (1, PLANES), "attention": (8, filters["trunk"].channels)}
+        shapes |= {each.name: (each.stride, filters[each.name].channels) for each in (*_TRUNK, *_HEAD)}
+        self.maps: dict[str, Map] = {}
+        end = 0
+        for name, (stride, channels) in shapes.items():
+            self.maps[name] = Map(end + -end % 32, height // stride, width // stride, channels)
+            end = self.maps[name].end
+        self.memory = aligned_zeros(end, np.int16)
+        self.trunk, self.head = (
+            np.concatenate([self._layer(filters[each.name], each) for each in part], dtype=np.int32)
+            for part in (_TRUNK, _HEAD)
+        )
+        places = np.indices(self.maps["trunk"][1:3], np.int32).reshape(2, -1)
+        self.cells = Cells(*(self.maps[name].positions(*places) for name in ("trunk", "embed", "attention")))
+        self.inputs, self.outputs = (
+            self.maps["inputs"].padded(self.memory),
+            self.maps["out"].inner(self.memory),
+        )
+
+    def _layer(self, filters: Filters, each: _Layer) -> list[int]:
+        return layer(
+            filters, self.maps[each.source], self.maps[each.name], self.maps.get(each.shortcut), each.relu
+        )
+
+
+def load_network(path: Path = SHIPPED) -> Network:
+    """Raises a ValueError that names the file and the reason."""
+    try:
+        return _network_of(read_bytes(path))
+    except (ValueError, OSError) as error:
+        raise ValueError(f"network {path} cannot be used: {error}") from None
+
+
+@functools.lru_cache(maxsize=4)
+def _network_of(content: bytes) -> Network:
+    return Network(content)

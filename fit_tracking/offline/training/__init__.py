@@ -1,0 +1,1 @@
+"""Training the network: labelled videos and stills to pairs, and pairs to weights."""
