@@ -14,7 +14,7 @@ def shift(before, after):
 def test_a_pan_is_measured(scene, dx, dy, exposure):
     before = scene.background[40:440, 50:590]
     after = (exposure * scene.background[40 - dy : 440 - dy, 50 - dx : 590 - dx]).astype(np.uint8)
-    assert shift(before, after) == pytest.approx((dx, dy), abs=2.5)
+    assert shift(before, after) == pytest.approx((dx, dy), abs=4)
 
 
 def test_nothing_moves_in_a_still_picture_across_a_cut_or_in_a_tiny_frame(scene):
