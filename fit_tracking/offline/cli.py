@@ -20,6 +20,10 @@ COMMANDS = {
     "eval": ("evaluate", "score trackers on labelled sequences, beside OpenCV's"),
     "bench": ("bench", "time the trackers on rendered scenes, beside OpenCV's"),
     "tune": ("tune", "choose θ for your own clip and this machine"),
+    "compile": (
+        "precompile",
+        "compile the trackers for this computer now, so that their first start is quick",
+    ),
     "train": ("train", "learn a class model from labelled images"),
     "train-network": ("train_network", "learn the network's weights from labelled videos and stills"),
     "import": ("convert", "convert a published deformable part model"),

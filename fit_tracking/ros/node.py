@@ -18,13 +18,14 @@ from fit_tracking.ros.guard import explained, guard_services
 from fit_tracking.ros.messages import box_of
 from fit_tracking.ros.options import NodeOptions
 from fit_tracking.ros.outputs import Outputs
-from fit_tracking.ros.parameters import Parameters, Settings
+from fit_tracking.ros.parameters import Parameters, Settings, first_settings
+from fit_tracking.ros.rclpy_private import given_parameters
 from fit_tracking.srv import InitTarget, RemoveTarget
 from fit_tracking.targets.history import SECOND, seconds
 from fit_tracking.targets.pipeline import Pipeline
 from fit_tracking.targets.target_set import MAX_TARGETS, named
-from fit_tracking.tracking.registry import TRACKERS, create_tracker
 
+_NAME = "tracker"
 _NAMED_TARGETS = 3
 _REQUESTS = QoSProfile(depth=4 * MAX_TARGETS)
 """Room for every target to be started at once, by several clients."""
@@ -34,17 +35,18 @@ _INPUT_OPTIONS = operator.attrgetter("queue_depth", "image_transport", "reliabil
 class TrackerNode(LifecycleNode):
     def __init__(self) -> None:
         """Raises a ValueError that names a bad parameter."""
-        # Before the node shows in the graph, so that no request or change of tracker waits for a compiler.
-        for name in TRACKERS:
-            create_tracker(name).compile()
-        super().__init__("tracker")
+        # The pipeline compiles before the node shows in the graph, so that no request waits for that.
+        first = first_settings(_NAME)
+        self.pipeline, self.options = Pipeline(first.spec, first.pipeline), NodeOptions()
+        super().__init__(_NAME)
         self.lock = threading.Lock()
-        self.pipeline, self.options = Pipeline(), NodeOptions()
         self._frames: FrameLoop | None = None
         self._failure = ""
         self.diagnostics = Diagnostics(self)
         self.outputs = Outputs(self, self.diagnostics)
         self._parameters_in_force = Parameters(self, self._apply)
+        if unknown := sorted(name for name in given_parameters(self) if not self.has_parameter(name)):
+            self.get_logger().warning(f"ignored, since there is no such parameter: {', '.join(unknown)}")
         # Simulated time may stand still, and the status must not.
         self.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
         if self.options.autostart:
@@ -94,6 +96,8 @@ class TrackerNode(LifecycleNode):
 
     def _apply(self, settings: Settings) -> None:
         """If any part fails, the settings in force are put back."""
+        if settings.spec != self.pipeline.spec:
+            settings.spec.create().compile()  # Without the lock, so that tracking goes on meanwhile.
         with contextlib.ExitStack() as undo:
             if self._frames and _INPUT_OPTIONS(self.options) != _INPUT_OPTIONS(settings.node):
                 self._stop_frames()

@@ -13,7 +13,6 @@ from rclpy.parameter import Parameter
 from fit_tracking.options import allowed
 from fit_tracking.ros.guard import explained
 from fit_tracking.ros.options import NODE_OPTIONS, NodeOptions
-from fit_tracking.ros.rclpy_private import given_parameters
 from fit_tracking.targets.settings import PipelineOptions, TrackerChoice, TrackerSpec
 from fit_tracking.tracking.registry import TRACKERS, tracker_class
 
@@ -54,8 +53,6 @@ class Parameters:
                 given[name] = value
         self._change(given)
         self._show()
-        if unknown := sorted(name for name in given_parameters(node) if not node.has_parameter(name)):
-            node.get_logger().warning(f"ignored, since there is no such parameter: {', '.join(unknown)}")
         self._stale = node.create_guard_condition(self._show)
         node.add_on_set_parameters_callback(self._on_set)
 
@@ -113,6 +110,17 @@ class Parameters:
         ]
         if stale:
             self._node.set_parameters_atomically(stale)
+
+
+def first_settings(name: str) -> Settings:
+    """What a node of this name will start with. Only a node can read its parameter files, so one is made."""
+    reader = Node(name, enable_rosout=False, start_parameter_services=False)
+    found: list[Settings] = []
+    try:
+        Parameters(reader, found.append)
+    finally:
+        reader.destroy_node()
+    return found[0]
 
 
 def _same(first: Any, second: Any) -> bool:

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import signal
@@ -7,6 +8,7 @@ import time
 from pathlib import Path
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 from ament_index_python.packages import get_package_share_path
 
@@ -32,7 +34,20 @@ def test_a_signal_ends_a_compiling_node_cleanly(namespace, tmp_path):
         deadline = time.monotonic() + PATIENCE
         while "Compiling" not in node.log and time.monotonic() < deadline:
             time.sleep(0.05)
-    assert (node.returncode, node.log.count("\n"), "Compiling" in node.log) == (0, 1, True)
+    assert node.returncode == 0
+    assert {line.split()[0] for line in node.log.splitlines()} == {"Compiling"}
+
+
+def test_a_first_start_serves_its_own_tracker_first_and_leaves_no_process(start, clip, tmp_path):
+    node = start(tracker="fct", preset="paper", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    (compiler,) = psutil.Process(node.process.pid).children()
+    assert (compiler.cmdline()[-1], compiler.nice()) == ("compile", 19)
+    node.init_target(clip[0][1])
+    assert node.follows(0, 1)
+    node.process.terminate()
+    node.process.wait()
+    with contextlib.suppress(psutil.NoSuchProcess):
+        node.wait_for(lambda: compiler.status() == psutil.STATUS_ZOMBIE, "the compiler to end", 3)
 
 
 @pytest.mark.parametrize("parameter", [{"theta": -1}, {"theta": "abc"}, {"model": "a.npz"}])
