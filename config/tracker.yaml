@@ -28,6 +28,15 @@
     # Which external_detections to take: classes separated by commas (empty is all), and the lowest score.
     detection_classes: ""
     detection_min_score: 0.0
+    # Whether they start targets, from what score on, and after how many messages.
+    detection_starts_targets: true
+    detection_start_score: 0.0
+    detection_confirmations: 2
+    # Seconds for which the detector may miss a target that it started.
+    detection_timeout: 1.0
+
+    # Threads that share the targets. The results do not depend on it.
+    threads: 1
 
     # raw or rectified, for bearings and positions. auto looks for rect in the image topic's name.
     image_geometry: auto

@@ -89,3 +89,17 @@ class Box(NamedTuple):
             )
         if max(self.w, self.h) > MAX_SIDE_IN_IMAGES * max(width, height):
             raise ValueError(f"box {self} is over {MAX_SIDE_IN_IMAGES:g} times the {width}x{height} image")
+
+
+def checked_point(point: Iterable[Any], size: tuple[int, int] | None = None) -> tuple[float, float]:
+    """A user's pixel (x, y) in an image of this size, if that is known, or a ValueError."""
+    try:
+        if isinstance(point, str | bytes):
+            raise TypeError
+        x, y = map(float, point)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"a point is two numbers, x and y; got {point!r}") from None
+    width, height = size or (math.inf, math.inf)
+    if not (0 <= x < width and 0 <= y < height):
+        raise ValueError(f"point ({x:g}, {y:g}) is outside the {f'{width}x{height} ' if size else ''}image")
+    return x, y

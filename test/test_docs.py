@@ -41,6 +41,7 @@ def test_command_examples(line, scene, tmp_path, monkeypatch):
     for image, _ in scene.frames(12):
         writer.write(image)
     writer.release()
+    cv2.imwrite("balloon.png", scene.image(0)[190:290, 54:138])
     Path("sequences/a/video.mp4").symlink_to(tmp_path / "video.mp4")
     Path("sequences/a/groundtruth.txt").write_text("64,200,64,80\n" * 12)
     assert main(shlex.split(line)) == 0

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from fit_tracking.box import Box
+from fit_tracking.box import Box, checked_point
 from fit_tracking.options import checked_number
 from fit_tracking.tracking.registry import PRESETS, TRACKERS
 
@@ -42,7 +42,16 @@ def _typed(text: str) -> bool | float | str:
 
 @_explained
 def box(text: str) -> Box:
-    return Box.checked(re.split(r"\s*[,;]\s*|\s+", text.strip("()[] ")))
+    return Box.checked(_values(text))
+
+
+@_explained
+def point(text: str) -> tuple[float, float]:
+    return checked_point(_values(text))
+
+
+def _values(text: str) -> list[str]:
+    return re.split(r"\s*[,;]\s*|\s+", text.strip("()[] "))
 
 
 def path(text: str) -> Path:

@@ -1,39 +1,42 @@
-"""A slow detector's boxes start, correct and retire targets."""
+"""A detector's boxes start, confirm, correct, take back and retire targets."""
 
 from __future__ import annotations
 
-import itertools
+import contextlib
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fit_tracking.box import Box
+from fit_tracking.targets.association import Association
+from fit_tracking.targets.association import Detection as Detection
+from fit_tracking.targets.fusion import Fusion
 from fit_tracking.targets.history import History, Moment
+from fit_tracking.targets.lifecycle import Lifecycle
+from fit_tracking.targets.scheduler import CATCH_UP_STEPS
 from fit_tracking.targets.settings import PipelineOptions
+from fit_tracking.targets.signature import blend
 from fit_tracking.targets.target import Target
 from fit_tracking.targets.target_set import MAX_TARGETS, TargetSet, named
 
-_SAME_OBJECT = 0.3
-_NEARBY_SIZES = 2.0
-_CLOSE_ENOUGH = 0.75
-_TRUST = 0.75
-"""The detector's share of a corrected box: its boxes jitter, and the tracker's drift."""
-_MISSES_TO_RETIRE = 3
-_MOST_WAITING = 8
+_MOST_WAITING = 8  # Messages whose frames have not been tracked yet.
+_PLAINLY_SAME = 0.5  # IoU at which a user's target gets its first box ahead of a detector's own.
+_CLOSE_ENOUGH = 0.7  # IoU of a tracker's box with its course, above which it is left alone.
+_COLOUR_RATE = 0.2  # A clear box's share in its target's signature.
 
 
-class Detection(NamedTuple):
+class _Correction(NamedTuple):
+    optional: bool
+    overlap: float
+    target: Target
     box: Box
-    class_id: str = ""
-    score: float = 1.0
-    id: str = ""
 
 
 class Handoff:
     def __init__(self, targets: TargetSet, history: History) -> None:
         self._targets, self._history = targets, history
-        self._ids = map(str, itertools.count(1))
+        self._lifecycle = Lifecycle(targets)
         self._waiting: deque[tuple[int, list[Detection]]] = deque(maxlen=_MOST_WAITING)
 
     def offer(self, stamp: int, detections: Iterable[Detection], options: PipelineOptions) -> None:
@@ -44,86 +47,105 @@ class Handoff:
             if detection.score >= options.detection_min_score and (
                 not classes or detection.class_id in classes
             ):
-                try:
+                with self._refusing():
                     wanted.append(detection._replace(box=Box.checked(detection.box)))
-                except ValueError as error:
-                    self.refuse(error)
         self._waiting.append((stamp, sorted(wanted, key=lambda each: -each.score)[:MAX_TARGETS]))
 
-    def apply(self) -> bool:
-        """Use the offers whose frames have come, and say whether there were any."""
+    def apply(self, present: Moment, options: PipelineOptions) -> bool:
+        """Use the offers whose frames have been tracked, up to `present`, and say whether there were any."""
         used = False
         while self._waiting:
-            try:
-                moment = self._history.at(self._waiting[0][0])
-            except ValueError as error:
-                self._waiting.popleft()
-                self.refuse(error)
-                continue
-            if moment is None:
-                break
-            self._apply(moment, self._waiting.popleft()[1])
-            used = True
+            stamp, detections = self._waiting[0]
+            with self._refusing():
+                moment = self._history.at(stamp) if stamp else present
+                if moment is None or moment.number > present.number:
+                    break
+                self._use(
+                    self._associate(self._in_view(detections, moment), moment, options), present, options
+                )
+                used = True
+            self._waiting.popleft()
         return used
-
-    def _apply(self, moment: Moment, detections: list[Detection]) -> None:
-        # A dropped frame has no boxes of its own.
-        then = next((each.boxes for each in self._history.after(moment.number - 1) if each.boxes), {})
-        owners = _pair(detections, self._targets.active.values(), then)
-        for target in list(self._targets.active.values()):
-            if target.missed_detections is not None:
-                target.missed_detections = 0 if target in owners.values() else target.missed_detections + 1
-                if target.missed_detections >= _MISSES_TO_RETIRE:
-                    self._targets.remove(target.id)
-                    self._targets.notices.append(
-                        f"{named(target.id)} was removed: the detector no longer sees it"
-                    )
-        for index, detection in enumerate(detections):
-            try:
-                if owner := owners.get(index):
-                    self._correct(owner, then.get(owner.id), detection, moment)
-                else:
-                    id = detection.id or next(id for id in self._ids if id not in self._targets)
-                    self._targets.start_on(
-                        moment, id, detection.box, detection.class_id
-                    ).missed_detections = 0
-            except ValueError as error:
-                self.refuse(error)
-
-    def _correct(self, target: Target, tracked: Box | None, detection: Detection, moment: Moment) -> None:
-        box = detection.box
-        if tracked and tracked.iou(box) > _CLOSE_ENOUGH and target.result.found:
-            return
-        if tracked and tracked.iou(box) > 0.5:
-            box = tracked.towards(box, _TRUST)
-        class_id = target.class_id or detection.class_id
-        self._targets.start_on(moment, target.id, box, class_id).missed_detections = target.missed_detections
 
     def refuse(self, error: ValueError) -> None:
         self._targets.notices.append(f"an external detection was ignored: {error}")
 
+    def _in_view(self, detections: list[Detection], moment: Moment) -> list[Detection]:
+        kept = []
+        for detection in detections:
+            with self._refusing():
+                detection.box.require_in_view(moment.source.width, moment.source.height)
+                kept.append(detection)
+        return kept
 
-def _pair(detections: list[Detection], targets: Iterable[Target], then: dict[str, Box]) -> dict[int, Target]:
-    """Greedily: by the detector's own ids, then by overlap, then by distance."""
-    pairs = []
-    for target, (index, detection) in itertools.product(targets, enumerate(detections)):
-        box, theirs, class_id = (
-            then.get(target.id, target.result.box),
-            detection.box,
-            target.class_id,
+    def _associate(
+        self, detections: list[Detection], moment: Moment, options: PipelineOptions
+    ) -> Association:
+        """The surest evidence first. Weak boxes and new objects come after the others, as in ByteTrack."""
+        association = Association(detections, self._history, moment)
+        targets, retired = self._targets.tracked, list(self._targets.retired)
+        known = [
+            each for each in targets if each.fusion and (each.fusion.sightings > 1 or not each.from_detector)
+        ]
+        association.by_id(targets + retired)
+        association.by_overlap([each for each in targets if not each.fusion], _PLAINLY_SAME)
+        association.by_course(known, options.detection_start_score)
+        association.by_course(targets, -math.inf)
+        association.by_overlap(targets)
+        association.by_appearance([*self._targets.active.values(), *retired])
+        return association
+
+    def _use(self, association: Association, present: Moment, options: PipelineOptions) -> None:
+        moment, owners = association.moment, set(association.owners.values())
+        for young, old in association.displaced.items():
+            self._lifecycle.drop(young, f"it is {named(old.id)}")
+        for target in self._targets.tracked:
+            if target.fusion and target not in owners:
+                target.fusion.missed(moment.time)
+        corrections = [self._observe(association, index, present) for index in association.owners]
+        # Each one goes through the frames since again, which the most urgent have time for.
+        most = max(CATCH_UP_STEPS // max(present.number - moment.number, 1), 1)
+        for rank, (optional, _, target, box) in enumerate(
+            sorted(filter(None, corrections), key=lambda each: each[:2])
+        ):
+            if rank < most or not optional:
+                with self._refusing():
+                    target.correct(association.frame, moment, box)
+        # Objects that will never be published are tracked only to tell them from a user's target.
+        if options.detection_starts_targets or self._targets.active:
+            for detection in map(association.detections.__getitem__, association.free()):
+                if detection.score >= options.detection_start_score:
+                    with self._refusing():
+                        self._lifecycle.start(detection, association.frame, moment, present)
+        self._lifecycle.review(moment.time, options)
+
+    def _observe(self, association: Association, index: int, present: Moment) -> _Correction | None:
+        """Tell a detection's target of it, and say whether its tracker has gone astray."""
+        target, detection, moment = (
+            association.owners[index],
+            association.detections[index],
+            association.moment,
         )
-        distance = math.dist(box.center, theirs.center) / math.sqrt(theirs.area)
-        from_detector = target.missed_detections is not None
-        if detection.id and detection.id == target.id:
-            pairs.append((2.0, index, target))
-        elif from_detector and class_id != detection.class_id:
-            continue
-        elif box.iou(theirs) > _SAME_OBJECT:
-            pairs.append((box.iou(theirs), index, target))
-        elif from_detector and distance < _NEARBY_SIZES:
-            pairs.append((-distance, index, target))
-    owners: dict[int, Target] = {}
-    for _, index, target in sorted(pairs, key=lambda pair: -pair[0]):
-        if index not in owners and target not in owners.values():
-            owners[index] = target
-    return owners
+        tracked, on_course = association.tracker_box(target), association.is_on_course(index)
+        self._lifecycle.revive(target)
+        if target.fusion:
+            target.fusion.detected(detection.box, moment.time, present.time, on_course)
+        else:
+            target.fusion = Fusion(detection.box, moment.time, present.time)
+        box, clear = target.fusion.course.at(moment.time)[0], association.is_clear(index)
+        target.given_class_id, target.last_place = target.class_id or detection.class_id, (box, moment.scroll)
+        if target.signature is None:
+            target.signature = association.signature(index)
+        elif clear:
+            target.signature = blend(target.signature, association.signature(index), _COLOUR_RATE)
+        overlap = box.iou(tracked) if tracked else 0.0
+        # A tracker would learn whatever is in front, so the course has to do until the target is clear.
+        astray = overlap < _CLOSE_ENOUGH and (clear or not on_course)
+        return _Correction(on_course, overlap, target, box) if astray else None
+
+    @contextlib.contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            self.refuse(error)

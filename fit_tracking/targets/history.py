@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import operator
+import weakref
 from collections import deque
+from collections.abc import MutableMapping
+from typing import Any
 
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import EncodedFrame, Frame
+from fit_tracking.motion.filter import STILL, Vector
 
 SECOND = 10**9
 MAX_SECONDS = 1.5
@@ -30,9 +34,11 @@ class Moment:
     """Seconds on a clock that follows the stamps, but never stops or steps back."""
     size: int
     """The bytes of the source."""
+    scroll: Vector = STILL
+    """How far the camera has moved the picture in all, in pixels. It is measured only for a detector."""
     decoded: Frame | None = None
-    boxes: dict[str, Box] = dataclasses.field(default_factory=dict)
-    """Where the targets in view were, if this frame was tracked."""
+    boxes: MutableMapping[Any, Box] = dataclasses.field(default_factory=weakref.WeakKeyDictionary)
+    """Where each `Target` in view was, if this frame was tracked."""
 
 
 class History:
@@ -57,7 +63,7 @@ class History:
             self._period = gap if 0 < gap < LONGEST_GAP else self._period
             time = last.time + (min(gap, LONGEST_GAP) if gap > 0 else self._period)
         self._count += 1
-        self.latest = Moment(frame, stamp, self._count, time, size)
+        self.latest = Moment(frame, stamp, self._count, time, size, last.scroll if last else STILL)
         self._moments.append(self.latest)
         self._trim()
         return self.latest
@@ -100,6 +106,13 @@ class History:
 
     def after(self, number: int) -> list[Moment]:
         return [moment for moment in self._moments if moment.number > number]
+
+    def spread_motion(self, since: Moment, camera_motion: Vector) -> None:
+        """The picture has moved so far from that frame to the latest, evenly over any dropped ones."""
+        later, (x, y), (dx, dy) = self.after(since.number), since.scroll, camera_motion
+        for moment in later:
+            share = (moment.time - since.time) / (later[-1].time - since.time)
+            moment.scroll = x + share * dx, y + share * dy
 
     def _settle_latest(self, next_stamp: int) -> None:
         """Judge the latest frame's stamp, now that the next is known, and forget what it puts out of date."""

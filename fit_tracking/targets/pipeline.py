@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import math
 import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from fit_tracking.frames.arrays import Image
 from fit_tracking.frames.frame import EncodedFrame, Frame
 from fit_tracking.targets.auto_detect import AutoDetector
+from fit_tracking.targets.background import Background
 from fit_tracking.targets.handoff import Detection, Handoff
 from fit_tracking.targets.history import LONGEST_GAP, MAX_BYTES, History, Moment
 from fit_tracking.targets.locator import Locator
@@ -42,6 +45,7 @@ class Pipeline:
         self.targets = TargetSet(self.history, self.spec.create())
         self.scheduler = Scheduler(self.history)
         self._handoff = Handoff(self.targets, self.history)
+        self._background = Background(self.history)
         self._auto_detector: AutoDetector | None = None
         self._processed: Moment | None = None
         self._processed_at, self._frame_id = 0.0, ""
@@ -60,7 +64,8 @@ class Pipeline:
         `size` is the bytes that keeping the frame for late boxes costs; without it, only the latest is kept.
         """
         moment = self._add(frame, stamp, size)
-        pixels = self.history.frame(moment) if self.targets.active or self._auto_detector else None
+        needed = self.targets.tracked or self.targets.retired or self._auto_detector
+        pixels = self.history.frame(moment) if needed else None
         started = time.perf_counter()
         self._catch_up()
         targets = self._track(pixels, moment) if pixels else []
@@ -84,6 +89,21 @@ class Pipeline:
         answer = self.targets.start(id, box, stamp, class_id)
         self._catch_up()
         return answer
+
+    def start_at(
+        self, id: str, point: Iterable[float], stamp: int = 0, class_id: str = "", frame_id: str = ""
+    ) -> str:
+        """As `start`, on the object under the pixel (x, y)."""
+        self._require_own_camera(frame_id)
+        answer = self.targets.start_at(id, point, stamp, class_id)
+        self._catch_up()
+        return answer
+
+    def start_from(
+        self, id: str, picture: Image, box: Iterable[float] | None = None, class_id: str = ""
+    ) -> str:
+        """As `start`, from a picture of the object or `box` of one. It is lost until it first appears."""
+        return self.targets.start_from(id, picture, box, class_id)
 
     def add_detections(self, detections: Iterable[Detection], stamp: int, frame_id: str = "") -> None:
         """Take all that a detector saw on the frame with this stamp. What is refused becomes a notice."""
@@ -118,16 +138,24 @@ class Pipeline:
     def _track(self, frame: Frame, moment: Moment) -> list[Target]:
         if self._auto_detector and not self.targets and (box := self._auto_detector.watch(frame)):
             with contextlib.suppress(ValueError):  # Too small to track.
-                self.targets.start_on(moment, "", box)
+                self.targets.start("", box, 0, "")
         last = self._processed
-        targets = [each for each in self.targets.active.values() if not last or each.number >= last.number]
+        targets = [each for each in self.targets.tracked if not last or each.number >= last.number]
+        if self.targets.retired or any(each.fusion for each in self.targets.tracked):
+            self._background.follow(frame, last, [each.result.box for each in targets if each.result.found])
         self.scheduler.advance(targets, frame, moment, self.options)
+        targets = [each for each in targets if self.targets.active.get(each.id) is each]
+        retired, timeout = self.targets.retired, self.options.lost_timeout
+        while retired and moment.time - retired[0].last_seen_time > (timeout or math.inf):
+            retired.popleft()
         elapsed = self._seconds_since(last, moment) if last else 0.0
         for target in targets:
             if target.prototype is not self.targets.prototype:
-                target.change_tracker(self.targets.prototype, frame, moment)
-            target.lost_seconds = 0.0 if target.result.found else target.lost_seconds + elapsed
-            if 0 < (timeout := self.options.lost_timeout) < target.lost_seconds:
+                target.change_tracker(self.targets.prototype, frame)
+            # One that is known only from a picture is searched for until it appears.
+            lost = not target.result.found and target.last_seen_time > -math.inf
+            target.lost_seconds = target.lost_seconds + elapsed if lost else 0.0
+            if 0 < timeout < target.lost_seconds:
                 self.targets.remove(target.id)
                 self.targets.notices.append(f"{named(target.id)} was removed: lost for {timeout:g} s")
         return [each for each in targets if each.id in self.targets.active]
@@ -160,9 +188,9 @@ class Pipeline:
             )
 
     def _use_detections(self) -> None:
-        if self._handoff.apply():
+        if self._processed and self._handoff.apply(self._processed, self.options):
             self._catch_up()
 
     def _catch_up(self) -> None:
         if self._processed:
-            self.scheduler.catch_up(self.targets.active.values(), self._processed.number, self.theta)
+            self.scheduler.catch_up(self.targets.tracked, self._processed.number, self.theta)

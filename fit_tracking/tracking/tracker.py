@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from fit_tracking.appearance.base import Context, Past
-from fit_tracking.box import Box
+from fit_tracking.box import Box, checked_point
 from fit_tracking.compiled import pickling
 from fit_tracking.frames.arrays import ArrayReader, Image
 from fit_tracking.frames.frame import Frame
@@ -132,7 +132,7 @@ class Tracker(ABC, Generic[Settings]):
         """Start afresh on the object under the pixel (x, y), and return its box. Errors are as `init`'s."""
         stamp, reader = _checked_stamp(stamp), ArrayReader()
         frame = reader.read(image)
-        x, y = _checked_point(point, frame)
+        x, y = checked_point(point, (frame.width, frame.height))
         self.compile()
         box = object_at(self._required_network("init_at"), frame, x, y)
         if box is None:
@@ -214,18 +214,6 @@ class Tracker(ABC, Generic[Settings]):
         if self.network is None:
             raise ValueError(f"{call} needs the network, but learned is false")
         return self.network
-
-
-def _checked_point(point: Iterable[float], frame: Frame) -> tuple[float, float]:
-    try:
-        if isinstance(point, str | bytes):
-            raise TypeError
-        x, y = map(float, point)
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError(f"a point is two numbers, x and y; got {point!r}") from None
-    if not (0 <= x < frame.width and 0 <= y < frame.height):
-        raise ValueError(f"point ({x:g}, {y:g}) is outside the {frame.width}x{frame.height} image")
-    return x, y
 
 
 def _checked_stamp(stamp: object) -> float | None:

@@ -151,3 +151,30 @@ def test_help_loads_nothing_heavy():
     code = "import sys, fit_tracking.offline.cli as cli; cli.main(['--help'])"
     code += "; print({'numpy', 'cv2', 'numba'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
+
+
+def test_boxes_points_and_pictures_start_targets(command, video, clip, tmp_path):
+    x, y, w, h = map(round, clip[0][1].grown(1.25))
+    cv2.imwrite(str(tmp_path / "balloon.png"), clip[0][0][y : y + h, x : x + w])
+    for start in (["--point", "{},{}".format(*clip[0][1].center)], ["--picture", tmp_path / "balloon.png"]):
+        status, out, _ = command("track", video, *start, "--box=400,300,50,50", "--threads", 2)
+        last = rows(out)[-1]
+        assert (status, last["id"], last["state"]) == (0, "2", "tracking")
+        assert box_of(last).iou(clip[59][1]) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--point", "700,5"], "outside the 640x480 image"),
+        (["--point", "5"], "a point is two numbers"),
+        (["--point", "5,5", "--select"], "not allowed with"),
+        (["--picture", "missing.png"], "missing.png"),
+        (["--picture", __file__], "is not an image"),
+    ],
+)
+def test_a_bad_point_or_picture_replaces_no_output(command, video, tmp_path, words, cause):
+    status, _, err = command("track", video, *words, "--output", tmp_path / "out.csv")
+    assert status
+    assert cause in err
+    assert not (tmp_path / "out.csv").exists()

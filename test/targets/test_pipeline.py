@@ -5,39 +5,17 @@ import weakref
 import cv2
 import numpy as np
 import pytest
+from streams import follows, play, show, stamp
 
 from fit_tracking import Box
 from fit_tracking.frames.frame import EncodedFrame, Frame
 from fit_tracking.offline.scene import Scene
 from fit_tracking.offline.timing.cases import Case
 from fit_tracking.targets.budget import Budget
-from fit_tracking.targets.handoff import Detection
 from fit_tracking.targets.history import MAX_BYTES, MAX_FRAMES, SECOND, History
 from fit_tracking.targets.pipeline import Pipeline
 from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
 from fit_tracking.targets.target_set import MAX_TARGETS
-
-
-def stamp(index):
-    return 100 * SECOND + index * SECOND // 30
-
-
-def show(pipeline, image, index, dropped=False):
-    if dropped:
-        return pipeline.drop(Frame(image), stamp(index), image.nbytes)
-    report = pipeline.process(Frame(image), stamp(index), image.nbytes)
-    return {each.id: each.result for each in report.sightings}
-
-
-def play(pipeline, clip, indices):
-    return [show(pipeline, clip[index][0], index) for index in indices][-1]
-
-
-def follows(pipeline, clip, indices, id=""):
-    """Whether the target is on its label at the end, which lies well away from the start."""
-    assert clip[indices[0]][1].iou(clip[indices[-1]][1]) < 0.6
-    result = play(pipeline, clip, indices)[id]
-    return result.found and result.box.iou(clip[indices[-1]][1]) > 0.7
 
 
 def test_ids_are_replaced_and_removed(clip):
@@ -265,41 +243,6 @@ def test_the_budget_raises_theta_and_gives_it_back():
     assert budget.unmet
     run(1.0, 90)
     assert (budget.theta(1.0), budget.theta(0.0), budget.unmet) == (1.0, 0.0, False)
-
-
-def test_a_slow_detector_starts_corrects_and_retires_targets():
-    scene, pipeline = (
-        Scene(trunk=0),
-        Pipeline(options=PipelineOptions(detection_classes="balloon, kite", detection_min_score=0.5)),
-    )
-    results = []
-    unwanted = [
-        Detection(Box(9, 9, 50, 50), "tree"),
-        Detection(Box(9, 9, 50, 50), "kite", 0.1),
-        Detection(Box(0, 0, 0, 0), "kite"),
-    ]
-    for index in range(150):
-        results.append(show(pipeline, scene.image(index), index))
-        if index % 15 == 9:
-            seen = scene.box(index - 9).grown(1.4 if index == 9 else 1)
-            pipeline.add_detections(
-                [Detection(seen, "balloon"), *unwanted] if index < 90 else [], stamp(index - 9)
-            )
-    assert {id for each in results[10:125] for id in each} == {"1"}
-    assert results[20]["1"].found
-    assert min(results[index]["1"].box.iou(scene.box(index)) for index in range(25, 125)) > 0.75
-    assert results[-1] == {}
-    assert "the detector no longer sees it" in pipeline.targets.notices[-1]
-
-
-def test_a_detector_never_retires_a_users_target(clip):
-    pipeline = Pipeline()
-    pipeline.start("mine", clip[0][1])
-    for index in range(20):
-        results = play(pipeline, clip, [index])
-        pipeline.add_detections([Detection(Box(400, 300, 50, 50), id="theirs")], 0)
-    assert results.keys() == {"mine", "theirs"}
-    assert results["mine"].box.iou(clip[19][1]) > 0.7
 
 
 def test_a_fast_cameras_history_still_reaches_back_a_second(clip):

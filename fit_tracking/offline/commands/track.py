@@ -11,6 +11,9 @@ import signal
 from collections.abc import Iterable
 from pathlib import Path
 
+from fit_tracking.box import Box
+from fit_tracking.frames.files import read_image
+from fit_tracking.frames.frame import Frame
 from fit_tracking.offline import arguments
 from fit_tracking.offline.progress import progress
 from fit_tracking.offline.selection import choose_box
@@ -19,6 +22,7 @@ from fit_tracking.offline.writers import SUFFIXES, Writer, open_writer
 from fit_tracking.targets.history import SECOND
 from fit_tracking.targets.pipeline import Pipeline
 from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
+from fit_tracking.targets.target_set import MAX_TARGETS
 
 _DETECTED_TARGET_TIMEOUT = 3.0
 _log = logging.getLogger("fit_tracking")
@@ -26,8 +30,8 @@ _log = logging.getLogger("fit_tracking")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_source(parser)
-    add, either = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
-    either(
+    add = parser.add_argument
+    add(
         "--box",
         type=arguments.box,
         action="append",
@@ -35,9 +39,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="X,Y,W,H",
         help="a target in the first frame; may be repeated. Left out, you draw one, or FIT-MBT finds one",
     )
-    either("--select", action="store_true", help="draw the box, even for a tracker that could find one")
+    add(
+        "--point",
+        type=arguments.point,
+        action="append",
+        default=[],
+        metavar="X,Y",
+        help="a pixel on a target in the first frame; may be repeated",
+    )
+    add(
+        "--picture",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="an image of a target, which is searched for until it appears; may be repeated",
+    )
+    add("--select", action="store_true", help="draw the box, even for a tracker that could find one")
     arguments.add_tracker(parser)
     add("--theta", type=arguments.number(), default=1.0, help="above 1 trades accuracy for time (default: 1)")
+    add(
+        "--threads",
+        type=arguments.whole_number(1, MAX_TARGETS),
+        default=1,
+        help="threads that share the targets, with the same results (default: 1)",
+    )
     add(
         "--output",
         type=_output,
@@ -55,22 +81,48 @@ def _output(text: str) -> Path | None:
     return None if text == "-" else arguments.path(text)
 
 
+def _start(
+    pipeline: Pipeline,
+    frame: Frame,
+    boxes: list[Box],
+    points: list[tuple[float, float]],
+    pictures: list[Path],
+) -> None:
+    """Each is tried on the first frame now, since a refusal must come before any output is replaced."""
+    trial, ids = pipeline.spec.create(), map(str, itertools.count(1))
+    for box in boxes:
+        trial.init(frame, box)
+        pipeline.start(next(ids), box)
+    for point in points:
+        trial.init_at(frame, point)
+        pipeline.start_at(next(ids), point)
+    for path in pictures:
+        picture = read_image(path)
+        try:
+            pipeline.start_from(next(ids), picture)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+
 def run(args: argparse.Namespace) -> None:
+    given = args.box or args.point or args.picture
+    if given and args.select:
+        raise ValueError("--select is not allowed with --box, --point or --picture")
     source = open_source(args.source, args.topic, args.start)
     outputs = list({path and os.path.realpath(path): path for path in args.output or [None]}.values())
     for path in filter(None, outputs):
-        arguments.check_output(path, source.files, ("", *SUFFIXES))
+        arguments.check_output(path, [*source.files, *args.picture], ("", *SUFFIXES))
     if (first := next(source.shots, None)) is None:
         raise ValueError(f"{args.source} has no frame {args.start}")
     spec = TrackerSpec(args.tracker, args.preset, tuple(args.option))
-    detects = not (args.box or args.select) and bool(spec.create().class_id)
-    boxes = args.box or ([] if detects else [choose_box(first.frame.bgr)])
-    for box in boxes:
-        spec.create().init(first.frame, box)  # A refusal must come before any output is replaced.
+    detects = not (given or args.select) and bool(spec.create().class_id)
+    boxes = args.box if given or detects else [choose_box(first.frame.bgr)]
     timeout = _DETECTED_TARGET_TIMEOUT if detects else 0
-    pipeline = Pipeline(spec, PipelineOptions(theta=args.theta, auto_detect=detects, lost_timeout=timeout))
-    for number, box in enumerate(boxes, 1):
-        pipeline.start(str(number), box)
+    options = PipelineOptions(
+        theta=args.theta, auto_detect=detects, lost_timeout=timeout, threads=args.threads
+    )
+    pipeline = Pipeline(spec, options)
+    _start(pipeline, first.frame, boxes, args.point, args.picture)
     shots: Iterable[Shot] = itertools.islice(itertools.chain([first], source.shots), args.frames)
     if None not in outputs:
         shots = progress(
