@@ -20,6 +20,7 @@ DISTANCE = 1.5  # Metres to keep.
 DRIVE_GAIN, TOP_SPEED = 0.8, 0.5  # 1/s and m/s.
 TURN_GAIN, TOP_TURN = 2.5, 1.0  # 1/s and rad/s.
 SEARCH_SECONDS = 2.0  # Of turning after a lost target.
+SIDE_ANGLE = 0.3  # Radians from the middle, beyond which a target is at the side of the view.
 SIZE_JUMP = 1.3  # A box that changes by this factor at once may be on a new target.
 SILENCE_SECONDS = 0.3  # Without tracks, after which the base is stopped.
 
@@ -33,21 +34,24 @@ class Follower(Node):
         self.base = self.create_publisher(TwistStamped if self.stamped else Twist, "cmd_vel", 1)
         self.create_subscription(TrackArray, "tracks", self.follow, 1)
         self.heard = time.monotonic()
-        self.size = self.size_at_1m = 0.0
+        self.size = self.size_at_1m = self.last_angle = 0.0
 
     def follow(self, message: TrackArray) -> None:
         self.heard = time.monotonic()
         track = next((each for each in message.tracks if each.id == self.target), None)
         if track is None or track.state == Track.WAITING:
-            self.size = 0.0
+            self.size = self.last_angle = 0.0
             return self.drive(0.0, 0.0)
         if track.bearing.z == 0:
             self.get_logger().warning("no bearing: give the tracker camera_info", throttle_duration_sec=5.0)
             return self.drive(0.0, 0.0)
         # In the optical frame x is to the right, and a base turns left for a positive rate.
-        turn = -TURN_GAIN * math.atan2(track.bearing.x, track.bearing.z)
+        angle = -math.atan2(track.bearing.x, track.bearing.z)
         if track.state == Track.TRACKING:
-            return self.drive(DRIVE_GAIN * (self.distance(track) - DISTANCE), turn)
+            self.last_angle = angle
+            return self.drive(DRIVE_GAIN * (self.distance(track) - DISTANCE), TURN_GAIN * angle)
+        # The bearing is now to where it was. One that left by a side will be further on.
+        turn = TURN_GAIN * (self.last_angle if abs(self.last_angle) > SIDE_ANGLE else angle)
         unseen = (Time.from_msg(message.header.stamp) - Time.from_msg(track.last_seen)).nanoseconds / 1e9
         return self.drive(0.0, turn if 0 < unseen < SEARCH_SECONDS else 0.0)
 

@@ -120,7 +120,8 @@ def test_a_deep_queue_is_limited_in_bytes(start, clip):
     image = message(cv2.resize(clip[0][0], (1920, 1080)), 0)
     status = node.says("fill 512 MiB, which is the limit", lambda: node.camera.publish(image))
     assert status.level == DiagnosticStatus.WARN
-    assert psutil.Process(node.process.pid).memory_info().rss < 1500 * MB
+    # DDS also holds what arrives while one frame is tracked, which takes seconds on a busy machine.
+    assert psutil.Process(node.process.pid).memory_info().rss < 2000 * MB
 
 
 CAMERA = """

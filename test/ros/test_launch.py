@@ -36,7 +36,9 @@ def test_the_launch_tests(file):
 
 @contextlib.contextmanager
 def launched(*words):
-    with subprocess.Popen(["ros2", "launch", *map(str, words)], stdin=subprocess.DEVNULL) as launch:
+    # A shell's background jobs ignore SIGINT, and launch would inherit that.
+    command = ["env", "--default-signal=INT", "ros2", "launch", *map(str, words)]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as launch:
         try:
             yield launch
         finally:
