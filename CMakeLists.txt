@@ -6,12 +6,14 @@ find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
+find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 find_package(vision_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/Track.msg msg/TrackArray.msg srv/InitTarget.srv srv/RemoveTarget.srv
-  DEPENDENCIES builtin_interfaces geometry_msgs std_msgs vision_msgs)
+  msg/Track.msg msg/TrackArray.msg
+  srv/FindTarget.srv srv/InitTarget.srv srv/InitTargetAt.srv srv/RemoveTarget.srv
+  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs vision_msgs)
 
 install(PROGRAMS scripts/tracker scripts/select_target DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/fit-tracking DESTINATION bin)

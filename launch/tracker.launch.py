@@ -24,6 +24,7 @@ TOPICS = {
     "depth": "depth aligned to the image, for 3D positions",
     "camera_info": "the camera's calibration, for bearings and 3D positions",
     "external_detections": "a detector's Detection2DArray topic",
+    "click": "a viewer's PointStamped topic of clicked pixels",
 }
 OTHERS = {"namespace": "the node's namespace", "params_file": "a parameter file, such as config/tracker.yaml"}
 # Each tracker's own options are taken too, but not listed: they load Numba, which launch's Python may lack.

@@ -1,4 +1,4 @@
-"""A window in which a person drags a box."""
+"""A window in which a person drags a box, or clicks."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ import cv2
 from fit_tracking.box import MIN_SIDE_IN_VIEW, Box
 from fit_tracking.frames.frame import Pixels
 
-TITLE = "Drag a box around the target (Esc cancels)"
 _LARGEST_WINDOW = 1280, 900
 _FRAME_MS = 30
+_CLICK_SLIP = 3  # Pixels of the screen that a hand moves while it clicks.
 
 
 def require_display() -> None:
@@ -23,7 +23,12 @@ def require_display() -> None:
 
 
 def choose_box(picture: Callable[[], Pixels | None]) -> Box:
-    """Shows what `picture` returns, again and again, until a box has been dragged on it.
+    """As `choose_target`, but only a drag will do."""
+    return Box(*choose_target(picture, clicks=False))
+
+
+def choose_target(picture: Callable[[], Pixels | None], clicks: bool = True) -> Box | tuple[float, ...]:
+    """Shows what `picture` returns, again and again, until a box is dragged on it or a point is clicked.
 
     The window is Tk's, because the OpenCV on a robot is often built without windows.
     """
@@ -36,12 +41,13 @@ def choose_box(picture: Callable[[], Pixels | None]) -> Box:
         window = tkinter.Tk()
     except tkinter.TclError as error:
         raise ValueError(f"there is no display to draw a box on ({error}): give --box x,y,w,h") from None
-    window.title(TITLE)
+    window.title(f"Drag a box around the target{', or click on it' * clicks} (Esc cancels)")
     canvas, photo = tkinter.Canvas(window, highlightthickness=0, cursor="crosshair"), tkinter.PhotoImage()
     canvas.create_image(0, 0, image=photo, anchor="nw")
     outline = canvas.create_rectangle(0, 0, 0, 0, outline="#3ce650", width=2)
     canvas.pack()
-    corner, zoom, chosen = (0, 0), 1.0, None
+    corner, zoom = (0, 0), 1.0
+    chosen: Box | tuple[float, ...] | None = None
 
     def show() -> None:
         nonlocal zoom
@@ -60,8 +66,11 @@ def choose_box(picture: Callable[[], Pixels | None]) -> Box:
         nonlocal chosen
         (left, right), (top, bottom) = sorted((corner[0], event.x)), sorted((corner[1], event.y))
         box = Box(left, top, right - left, bottom - top).scaled(1 / zoom, 1 / zoom)
-        if min(box.w, box.h) >= MIN_SIDE_IN_VIEW:
+        if clicks and max(right - left, bottom - top) <= _CLICK_SLIP:
+            chosen = box.center
+        elif min(box.w, box.h) >= MIN_SIDE_IN_VIEW:
             chosen = box
+        if chosen:
             window.destroy()
 
     canvas.bind("<ButtonPress-1>", press)

@@ -6,31 +6,28 @@ frame, which takes as long as tracking does.
 
 from __future__ import annotations
 
-import contextlib
 import re
 import threading
 import time
 from collections import deque
 from typing import Any
 
+from geometry_msgs.msg import PointStamped
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
-from vision_msgs.msg import Detection2DArray
 
 from fit_tracking.frames.messages import MessageReader, stamp_ns
 from fit_tracking.ros.diagnostics import Diagnostics
 from fit_tracking.ros.guard import surviving
-from fit_tracking.ros.inputs import Input
 from fit_tracking.ros.messages import detections_of
 from fit_tracking.ros.options import NodeOptions
 from fit_tracking.ros.outputs import Outputs
 from fit_tracking.ros.rclpy_private import Received, WaitSet
 from fit_tracking.ros.silence import TRANSPORT_REMEDY, explain_silence
+from fit_tracking.ros.topics import subscribe
+from fit_tracking.targets.history import SECOND
 from fit_tracking.targets.pipeline import Pipeline, Report
 
 MAX_QUEUED_BYTES = 512 << 20
-_FEWEST_QUEUED = 10
-"""Frames that will be dropped are still received, so that a late box can start on one."""
 _WAIT_SECONDS = 0.1
 _CHECK_SECONDS = 0.5
 _SILENCE_SECONDS = 2.0
@@ -54,13 +51,13 @@ class FrameLoop:
     ) -> None:
         """A ValueError names a topic that cannot be read."""
         self._pipeline, self._lock, self._outputs, self._diagnostics = pipeline, lock, outputs, diagnostics
-        self._inputs = _subscribe(node, options)
-        self.images, self._depth, self._info, self._external = self._inputs
+        self._inputs, self._log = subscribe(node, options), node.get_logger()
+        self.images, self._depth, self._info, self._external, *self._clicks = self._inputs
         named_so = bool(_RECTIFIED_NAME.search(self.images.topic))
         self._rectified = (
             named_so if options.image_geometry == "auto" else options.image_geometry == "rectified"
         )
-        self._wait_set, self._reader = WaitSet(node.context, 2), MessageReader()
+        self._wait_set, self._reader = WaitSet(node.context, len(self._inputs)), MessageReader()
         self._queue: deque[Received] = deque()
         self._queue_depth, self._queued_bytes = options.queue_depth, 0
         self._last_frame = self._last_check = self._last_debug = time.monotonic()
@@ -83,9 +80,12 @@ class FrameLoop:
         if time.monotonic() - self._last_check > _CHECK_SECONDS:
             self._check()
         if not self._queue:
-            awaited = [each.subscription for each in (self.images, self._external) if each.subscription]
-            self._wait_set.wait(awaited, _WAIT_SECONDS)
+            awaited = self.images, self._external, *self._clicks
+            self._wait_set.wait([each.subscription for each in awaited if each.subscription], _WAIT_SECONDS)
         with self._lock:
+            for clicks in self._clicks:
+                for each in clicks.take():
+                    self._click(each.message)
             self._receive_images()
             for each in self._depth.take():
                 self._pipeline.locator.depth.add(each.message)
@@ -175,6 +175,21 @@ class FrameLoop:
         frame_id = next(filter(None, (each.frame_id for each in headers)), "")
         self._pipeline.add_detections(detections_of(message), stamp, frame_id)
 
+    def _click(self, message: Any) -> None:
+        """Start the default target at a PointStamped, or at a Point on the latest frame."""
+        point, stamp, frame_id = message, 0, ""
+        if isinstance(message, PointStamped):
+            point, stamp, frame_id = message.point, stamp_ns(message.header), message.header.frame_id
+        latest = self._pipeline.history.latest
+        # Some viewers stamp a click by their own clock, which a bag's stamps are far behind.
+        if not latest or stamp > latest.stamp + SECOND:
+            stamp = 0
+        try:
+            answer = self._pipeline.start_at("", (point.x, point.y), stamp, frame_id=frame_id)
+            self._log.info(answer, throttle_duration_sec=0.2)
+        except ValueError as error:
+            self._diagnostics.notice(f"a click was ignored: {error}")
+
     def _check(self) -> None:
         self._last_check = now = time.monotonic()
         for each in self._inputs:
@@ -191,29 +206,3 @@ class FrameLoop:
                 diagnostics.problem(
                     "transport", f"frames on {images.topic} are lost in transport: {TRANSPORT_REMEDY}"
                 )
-
-
-def _subscribe(node: Node, options: NodeOptions) -> list[Input]:
-    """To images, depth, the calibration and a detector's boxes: to all of them, or none."""
-    kind, topic = Image, "image"
-    if options.image_transport == "compressed":
-        # Either name may have been remapped.
-        kind, topic = CompressedImage, "image/compressed"
-        if node.resolve_topic_name(topic) == node.resolve_topic_name(topic, only_expand=True):
-            topic = f"{node.resolve_topic_name('image')}/compressed"
-    compressed_depth = [
-        (CompressedImage, name) for name in ("depth", f"{node.resolve_topic_name('depth')}/compressedDepth")
-    ]
-    with contextlib.ExitStack() as undo:
-
-        def subscribe(*arguments: Any, **choices: Any) -> Input:
-            return undo.enter_context(contextlib.closing(Input(node, *arguments, **choices)))
-
-        inputs = [
-            subscribe(kind, topic, max(options.queue_depth, _FEWEST_QUEUED), options.reliability),
-            subscribe(Image, "depth", 4, alternatives=compressed_depth),
-            subscribe(CameraInfo, "camera_info", 1, latched=True),
-            subscribe(Detection2DArray, "external_detections", 10),
-        ]
-        undo.pop_all()
-    return inputs

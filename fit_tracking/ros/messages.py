@@ -8,11 +8,11 @@ from typing import Any
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
-from vision_msgs.msg import BoundingBox2D, Detection2DArray
+from vision_msgs.msg import BoundingBox2D, Detection2DArray, Point2D
 
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Pixels
-from fit_tracking.srv import InitTarget
+from fit_tracking.srv import FindTarget, InitTarget, InitTargetAt
 from fit_tracking.targets.handoff import Detection
 from fit_tracking.targets.history import SECOND
 
@@ -34,6 +34,19 @@ def set_box(bbox: BoundingBox2D, box: Sequence[float]) -> None:
 def init_request(box: Sequence[float], id: str = "", stamp: int = 0, class_id: str = "") -> Any:
     request = InitTarget.Request(header=header_at(stamp), id=id, class_id=class_id)
     set_box(request.bbox, box)
+    return request
+
+
+def point_request(point: Sequence[float], id: str = "", stamp: int = 0, class_id: str = "") -> Any:
+    x, y = map(float, point)
+    return InitTargetAt.Request(header=header_at(stamp), point=Point2D(x=x, y=y), id=id, class_id=class_id)
+
+
+def find_request(
+    picture: Pixels, box: Sequence[float] | None = None, id: str = "", class_id: str = ""
+) -> Any:
+    request = FindTarget.Request(image=image_message(picture, Header()), id=id, class_id=class_id)
+    set_box(request.bbox, box or (0, 0, 0, 0))
     return request
 
 

@@ -1,4 +1,4 @@
-"""The tracker node: its lifecycle, services and status. Frames are `FrameLoop`'s."""
+"""The tracker node: its lifecycle, settings and status. Frames are `FrameLoop`'s."""
 
 from __future__ import annotations
 
@@ -9,26 +9,21 @@ from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from rclpy.qos import QoSProfile
 
-from fit_tracking.frames.messages import stamp_ns
 from fit_tracking.ros.diagnostics import Diagnostics
 from fit_tracking.ros.frame_loop import FrameLoop
 from fit_tracking.ros.guard import explained, guard_services
-from fit_tracking.ros.messages import box_of
 from fit_tracking.ros.options import NodeOptions
 from fit_tracking.ros.outputs import Outputs
 from fit_tracking.ros.parameters import Parameters, Settings, first_settings
 from fit_tracking.ros.rclpy_private import given_parameters
-from fit_tracking.srv import InitTarget, RemoveTarget
+from fit_tracking.ros.services import offer_services
 from fit_tracking.targets.history import SECOND, seconds
 from fit_tracking.targets.pipeline import Pipeline
-from fit_tracking.targets.target_set import MAX_TARGETS, named
+from fit_tracking.targets.target_set import named
 
 _NAME = "tracker"
 _NAMED_TARGETS = 3
-_REQUESTS = QoSProfile(depth=4 * MAX_TARGETS)
-"""Room for every target to be started at once, by several clients."""
 _INPUT_OPTIONS = operator.attrgetter("queue_depth", "image_transport", "reliability", "image_geometry")
 
 
@@ -52,8 +47,7 @@ class TrackerNode(LifecycleNode):
         if self.options.autostart:
             self.trigger_configure()
             self.trigger_activate()
-        self.create_service(InitTarget, "init_target", self._init_target, qos_profile=_REQUESTS)
-        self.create_service(RemoveTarget, "remove_target", self._remove_target, qos_profile=_REQUESTS)
+        offer_services(self, self.pipeline, self.lock)
         guard_services(self)
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
@@ -110,23 +104,6 @@ class TrackerNode(LifecycleNode):
                 self.pipeline.configure(settings.spec, settings.pipeline)
                 self.options = settings.node
             undo.pop_all()
-
-    def _init_target(self, request: Any, response: Any) -> Any:
-        box, header = box_of(request.bbox), request.header
-        with self.lock:
-            answer = self.pipeline.start(request.id, box, stamp_ns(header), request.class_id, header.frame_id)
-        return self._succeeded(response, answer)
-
-    def _remove_target(self, request: Any, response: Any) -> Any:
-        with self.lock:
-            answer = self.pipeline.targets.remove(request.id)
-        return self._succeeded(response, answer)
-
-    def _succeeded(self, response: Any, answer: str) -> Any:
-        """A request that raises is refused by `guard_services`."""
-        response.success, response.message = True, answer
-        self.get_logger().info(answer, throttle_duration_sec=0.2)
-        return response
 
     def _report(self) -> None:
         with self.lock:

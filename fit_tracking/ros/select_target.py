@@ -1,4 +1,4 @@
-"""`ros2 run fit_tracking select_target`: drag a box on the camera's picture, and start tracking it."""
+"""`ros2 run fit_tracking select_target`: start a target from a drag, a click or a picture."""
 
 from __future__ import annotations
 
@@ -16,22 +16,34 @@ from rclpy.utilities import remove_ros_args
 from sensor_msgs.msg import CompressedImage, Image
 
 from fit_tracking.box import Box
+from fit_tracking.frames.arrays import ArrayReader
+from fit_tracking.frames.files import read_image
 from fit_tracking.frames.frame import Pixels
 from fit_tracking.frames.messages import MessageReader, stamp_ns
 from fit_tracking.offline import arguments
-from fit_tracking.offline.selection import choose_box, require_display
+from fit_tracking.offline.selection import choose_target, require_display
 from fit_tracking.ros.inputs import Input, type_name
-from fit_tracking.ros.messages import init_request
-from fit_tracking.srv import InitTarget
+from fit_tracking.ros.messages import find_request, init_request, point_request
+from fit_tracking.srv import FindTarget, InitTarget, InitTargetAt
 
 _PATIENCE = 10.0
+_SERVICES = {InitTarget: "init_target", InitTargetAt: "init_target_at", FindTarget: "find_target"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="select_target", description="Drag a box around a target to track it."
+        prog="select_target", description="Click on a target, or drag a box around it, to track it."
     )
     parser.add_argument("--box", type=arguments.box, metavar="X,Y,W,H", help="send this box, with no window")
+    parser.add_argument(
+        "--point", type=arguments.point, metavar="X,Y", help="send this pixel, with no window"
+    )
+    parser.add_argument(
+        "--picture",
+        type=arguments.path,
+        metavar="FILE",
+        help="search for the object in this image, or in its --box",
+    )
     parser.add_argument("--id", default="", help="the target's id (default: the default target)")
     parser.add_argument("--class", dest="class_id", default="", metavar="NAME", help="its class_id")
     parser.add_argument(
@@ -39,10 +51,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     words = list(sys.argv if argv is None else ["select_target", *argv])
     args = parser.parse_args(arguments.with_negative_values_attached(remove_ros_args(words)[1:]))
+    if args.point and (args.box or args.picture):
+        parser.error("--point goes with neither --box nor --picture")
     rclpy.init(args=words)
     try:
         print(_select(rclpy.create_node("select_target"), args))
-    except ValueError as error:
+    except (ValueError, OSError, ImportError) as error:
         print(f"select_target: {error}", file=sys.stderr)
         return 1
     except (KeyboardInterrupt, ExternalShutdownException):
@@ -53,23 +67,32 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _select(node: Node, args: argparse.Namespace) -> str:
-    if args.box is None:
+    chosen, stamp, picture = args.box or args.point, 0, args.picture and read_image(args.picture)
+    if not (chosen or args.picture):
         require_display()
-    client = node.create_client(InitTarget, "init_target")
-    if not client.wait_for_service(_PATIENCE):
+    # All are found first, so that a drawn box is sent while its frame is in the history.
+    clients = {kind: node.create_client(kind, name) for kind, name in _SERVICES.items()}
+    if not all(client.wait_for_service(_PATIENCE) for client in clients.values()):
         raise ValueError(
             f"no tracker serves {node.resolve_service_name('init_target')}; "
             "for another namespace add --ros-args -r __ns:=/NAME"
         )
-    box, stamp = (args.box, 0) if args.box else _drawn(node, args.image)
-    reply = client.call_async(init_request(box, args.id, stamp, args.class_id))
+    if not (chosen or args.picture):
+        chosen, stamp = _chosen_in_window(node, args.image)
+    if args.picture:
+        request = find_request(ArrayReader().read(picture).bgr(), args.box, args.id, args.class_id)
+        reply = clients[FindTarget].call_async(request)
+    elif isinstance(chosen, Box):
+        reply = clients[InitTarget].call_async(init_request(chosen, args.id, stamp, args.class_id))
+    else:
+        reply = clients[InitTargetAt].call_async(point_request(chosen, args.id, stamp, args.class_id))
     rclpy.spin_until_future_complete(node, reply, timeout_sec=_PATIENCE)
     if not reply.done() or not reply.result().success:
         raise ValueError(reply.result().message if reply.done() else "the tracker did not answer")
     return str(reply.result().message)
 
 
-def _drawn(node: Node, topic: str | None) -> tuple[Box, int]:
+def _chosen_in_window(node: Node, topic: str | None) -> tuple[Sequence[float], int]:
     """The picture runs on while the box is dragged, so its frame is still in the tracker's history."""
     name, kind = _wait_for(lambda: _camera(node, topic), "found no camera topic: name it with --image")
     images, reader = Input(node, kind, name, depth=1), MessageReader()
@@ -81,7 +104,7 @@ def _drawn(node: Node, topic: str | None) -> tuple[Box, int]:
         return reader.read(latest[-1]).bgr() if latest else None
 
     _wait_for(lambda: picture() is not None, f"no frames arrive on {name}")
-    return choose_box(picture), stamp_ns(latest[-1].header)
+    return choose_target(picture), stamp_ns(latest[-1].header)
 
 
 def _camera(node: Node, topic: str | None) -> tuple[str, type] | None:

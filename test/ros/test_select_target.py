@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 
+import cv2
 import pytest
 from rig import boxes
 
@@ -21,6 +22,17 @@ def test_with_no_display_it_asks_for_a_box_and_takes_one(start, clip):
     assert node.show(0) == {"a": (-5, 20, 30, 40)}
 
 
+def test_it_sends_a_point_or_a_picture(start, clip, tmp_path):
+    node, (image, box) = start(), clip[0]
+    cv2.imwrite(str(tmp_path / "grey.png"), cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+    assert select(node, "--point", "{},{}".format(*box.center), "--id", "a").wait() == 0
+    assert node.show(0)["a"].iou(box) > 0.5
+    sent = select(node, "--picture", tmp_path / "grey.png", "--box", ",".join(map(str, box)), "--id", "a")
+    assert sent.communicate()[0] == "target 'a' is being searched for\n"
+    refused = select(node, "--picture", tmp_path / "none.png")
+    assert (refused.communicate()[0].count("\n"), refused.returncode) == (1, 1)
+
+
 @pytest.fixture
 def display():
     pytest.importorskip("tkinter", reason="needs Tk")
@@ -33,12 +45,14 @@ def display():
         server.terminate()
 
 
-def test_a_box_is_dragged_in_a_real_window(start, display):
-    node = start()
-    window = select(node, display=display)
-    drag = "search --sync --onlyvisible --name ^Drag sleep 0.5 mousemove --window %1 220 180 mousedown 1"
-    drag += " mousemove --window %1 120 100 sleep 0.2 mouseup 1"
-    mouse = subprocess.Popen(["xdotool", *drag.split()], env=os.environ | {"DISPLAY": display})
+@pytest.mark.parametrize("drag", [True, False], ids=["drag", "click"])
+def test_a_target_is_chosen_in_a_real_window(start, clip, display, drag):
+    node, (x, y, w, h) = start(), map(round, clip[0][1])
+    window = select(node, "--id", "a", display=display)
+    (x0, y0), (x1, y1) = [(x + w, y + h), (x, y)] if drag else [(x + w // 2, y + h // 2)] * 2
+    moves = f"search --sync --onlyvisible --name ^Drag sleep 0.5 mousemove --window %1 {x0} {y0} mousedown 1"
+    moves += f" mousemove --window %1 {x1} {y1} sleep 0.2 mouseup 1"
+    mouse = subprocess.Popen(["xdotool", *moves.split()], env=os.environ | {"DISPLAY": display})
     try:
         node.stream_until(lambda: window.poll() is not None)
     finally:
@@ -46,4 +60,4 @@ def test_a_box_is_dragged_in_a_real_window(start, display):
         window.kill()
     assert "started on the frame stamped" in window.stdout.read()
     node.stream_until(lambda: node.answers[-1].detections)
-    assert boxes(node.answers[-1])[""] == pytest.approx((120, 100, 100, 80), abs=1)
+    assert boxes(node.answers[-1])["a"].iou(clip[0][1]) > (0.9 if drag else 0.5)

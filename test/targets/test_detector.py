@@ -160,6 +160,14 @@ def test_a_detector_names_its_targets_and_never_retires_a_users(clip):
     assert results["mine"].box.iou(clip[19][1]) > 0.7
 
 
+def test_a_detectors_id_never_moves_or_removes_a_users_target(clip):
+    pipeline = new_pipeline(detection_timeout=0)
+    pipeline.start("1", clip[0][1])
+    for index in range(40):
+        assert play(pipeline, clip, [index])["1"].box.iou(clip[index][1]) > 0.7
+        pipeline.add_detections([Detection(ELSEWHERE, id="1")] * (index < 20), 0)
+
+
 def test_a_users_box_takes_over_from_the_detectors_target(scene):
     pipeline = new_pipeline()
 

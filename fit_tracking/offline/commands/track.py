@@ -16,7 +16,7 @@ from fit_tracking.frames.files import read_image
 from fit_tracking.frames.frame import Frame
 from fit_tracking.offline import arguments
 from fit_tracking.offline.progress import progress
-from fit_tracking.offline.selection import choose_box
+from fit_tracking.offline.selection import choose_target
 from fit_tracking.offline.sources import Shot, open_source
 from fit_tracking.offline.writers import SUFFIXES, Writer, open_writer
 from fit_tracking.targets.history import SECOND
@@ -116,13 +116,15 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"{args.source} has no frame {args.start}")
     spec = TrackerSpec(args.tracker, args.preset, tuple(args.option))
     detects = not (given or args.select) and bool(spec.create().class_id)
-    boxes = args.box if given or detects else [choose_box(first.frame.bgr)]
+    if not (given or detects):
+        chosen = choose_target(first.frame.bgr)
+        (args.box if isinstance(chosen, Box) else args.point).append(chosen)
     timeout = _DETECTED_TARGET_TIMEOUT if detects else 0
     options = PipelineOptions(
         theta=args.theta, auto_detect=detects, lost_timeout=timeout, threads=args.threads
     )
     pipeline = Pipeline(spec, options)
-    _start(pipeline, first.frame, boxes, args.point, args.picture)
+    _start(pipeline, first.frame, args.box, args.point, args.picture)
     shots: Iterable[Shot] = itertools.islice(itertools.chain([first], source.shots), args.frames)
     if None not in outputs:
         shots = progress(
