@@ -102,7 +102,9 @@ class Association:
         self._pair(
             targets,
             self.free(),
-            lambda target, indices: np.array([target.id == self.detections[at].id != "" for at in indices]),
+            lambda target, indices: np.array(
+                [target.detectors_id == self.detections[at].id != "" for at in indices]
+            ),
         )
 
     def by_course(self, targets: Sequence[Target], least_score: float) -> None:

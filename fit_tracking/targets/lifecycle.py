@@ -29,6 +29,7 @@ class Lifecycle:
         targets.check_room(detection.id, detection.class_id, reserved=len(targets.tentative))
         target = targets.in_box(frame, moment, detection.box)
         target.id, target.given_class_id, target.from_detector = detection.id, detection.class_id, True
+        target.detectors_id = detection.id
         target.fusion = Fusion(detection.box, moment.time, present.time)
         targets.tentative.append(target)
         introduce(target, moment)

@@ -46,6 +46,8 @@ class Target:
         self.companions: weakref.WeakSet[Target] = weakref.WeakSet()
         """Targets that this one overlapped from the start, such as a face and its person."""
         self.from_detector = False
+        self.detectors_id = ""
+        """What the detector that started it calls it. A user's target may have the same as its `id`."""
         self.fusion: Fusion | None = None
         """Once a detector has seen it."""
         self.position_filter = PositionFilter()
