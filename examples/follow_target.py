@@ -43,7 +43,10 @@ class Follower(Node):
             self.size = self.last_angle = 0.0
             return self.drive(0.0, 0.0)
         if track.bearing.z == 0:
-            self.get_logger().warning("no bearing: give the tracker camera_info", throttle_duration_sec=5.0)
+            if track.state == Track.TRACKING:
+                self.get_logger().warning(
+                    "no bearing: give the tracker camera_info", throttle_duration_sec=5.0
+                )
             return self.drive(0.0, 0.0)
         # In the optical frame x is to the right, and a base turns left for a positive rate.
         angle = -math.atan2(track.bearing.x, track.bearing.z)

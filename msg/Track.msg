@@ -20,7 +20,8 @@ geometry_msgs/Vector3 velocity
 # The stamp of the last frame on which it was tracked. Zero before the first.
 builtin_interfaces/Time last_seen
 
-# Towards the box's centre, of length 1, in the optical frame: x right, y down, z ahead. Zero without camera_info.
+# Towards the box's centre, of length 1, in the optical frame: x right, y down, z ahead.
+# Zero without camera_info, and before it is first seen.
 geometry_msgs/Vector3 bearing
 
 # From depth, in the optical frame, in metres and seconds. All zero unless has_position.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from fit_tracking.targets.camera import Camera, NotCalibrated
@@ -39,5 +40,8 @@ class Locator:
             box, position = target.result.box, None
             if camera and view and target.result.found:
                 position = target.position_filter.update(box, view, camera, moment.time)
-            sightings.append(target.sighting(camera.bearing(*box.center) if camera else None, position))
+            # A target that is known only from a picture lies in no direction.
+            seen = target.last_seen_time > -math.inf
+            bearing = camera.bearing(*box.center) if camera and seen else None
+            sightings.append(target.sighting(bearing, position))
         return sightings, problem

@@ -47,8 +47,8 @@ def test_a_bad_click_is_explained_and_harms_no_target(start, clip):
     node.init_target(clip[0][1])
     node.show(0)
     for click, cause in (
-        (PointStamped(point=pixel(math.nan, 5)), "finite"),
-        (PointStamped(point=pixel(700, 5)), "outside"),
+        (PointStamped(point=pixel(math.nan, 5)), "(nan, 5) is outside"),
+        (PointStamped(point=pixel(700, 5)), "(700, 5) is outside"),
         (PointStamped(header=header_at(0, "map")), "'map' is another camera's"),
         (PointStamped(header=header_at(1)), "older than the history"),
     ):
@@ -64,7 +64,7 @@ def test_a_point_may_name_its_target_and_is_answered(start, clip):
     assert node.answers[-1].detections[0].results[0].hypothesis.class_id == "balloon"
     node.track(node.camera, message(np.zeros_like(clip[0][0]), stamp(2)))
     reply = node.call(InitTargetAt, "init_target_at", point_request((300, 200), "b"))
-    assert (reply.success, "300" in reply.message) == (False, True), reply.message
+    assert (reply.success, "nothing in it" in reply.message) == (False, True), reply.message
 
 
 @pytest.mark.parametrize("whole", [False, True], ids=["cut out", "with a box"])

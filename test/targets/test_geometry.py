@@ -98,6 +98,16 @@ def test_a_rectified_image_is_described_by_p(clip):
     assert math.hypot(*sighting.bearing) == pytest.approx(1)
 
 
+def test_a_target_from_a_picture_has_no_bearing_until_it_is_seen(scene, clip):
+    pipeline = Pipeline()
+    pipeline.locator.calibrate(info(), False)
+    pipeline.start_from("", *clip[0])
+    images = [scene.background] * 3 + [clip[0][0]] * 30
+    bearings = [pipeline.process(Frame(image), 0).sightings[0].bearing for image in images]
+    assert bearings[:3] == [None] * 3
+    assert bearings[-1] == pytest.approx(CAMERA.bearing(*clip[0][1].center), abs=0.02)
+
+
 def test_binning_and_a_region_of_interest_change_the_intrinsics():
     roi = SimpleNamespace(x_offset=100, y_offset=0, width=1000, height=960)
     full = info(k=[1000, 0, 639, 0, 1000, 479], width=1280, height=960, binning_x=2, binning_y=2, roi=roi)
