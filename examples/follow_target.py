@@ -22,7 +22,6 @@ TURN_GAIN, TOP_TURN = 2.5, 1.0  # 1/s and rad/s.
 SEARCH_SECONDS = 2.0  # Of turning after a lost target.
 SIDE_ANGLE = 0.3  # Radians from the middle, beyond which a target is at the side of the view.
 SIZE_JUMP = 1.3  # A box that changes by this factor at once may be on a new target.
-SILENCE_SECONDS = 0.3  # Without tracks, after which the base is stopped.
 
 
 class Follower(Node):
@@ -31,6 +30,7 @@ class Follower(Node):
         any_type = ParameterDescriptor(dynamic_typing=True)  # A detector's ids look like numbers.
         self.target = str(self.declare_parameter("target", "", any_type).value)
         self.stamped = self.declare_parameter("stamped", False).value
+        self.timeout = self.declare_parameter("timeout", 0.3, any_type).value  # Seconds without tracks.
         self.base = self.create_publisher(TwistStamped if self.stamped else Twist, "cmd_vel", 1)
         self.create_subscription(TrackArray, "tracks", self.follow, 1)
         self.heard = time.monotonic()
@@ -44,9 +44,7 @@ class Follower(Node):
             return self.drive(0.0, 0.0)
         if track.bearing.z == 0:
             if track.state == Track.TRACKING:
-                self.get_logger().warning(
-                    "no bearing: give the tracker camera_info", throttle_duration_sec=5.0
-                )
+                self.get_logger().warning("no bearing: is there camera_info?", throttle_duration_sec=5.0)
             return self.drive(0.0, 0.0)
         # In the optical frame x is to the right, and a base turns left for a positive rate.
         angle = -math.atan2(track.bearing.x, track.bearing.z)
@@ -85,7 +83,7 @@ def main() -> None:
     try:
         while not signals:
             rclpy.spin_once(follower, timeout_sec=0.1)
-            if time.monotonic() - follower.heard > SILENCE_SECONDS:
+            if time.monotonic() - follower.heard > follower.timeout:
                 follower.drive(0.0, 0.0)
     finally:
         follower.drive(0.0, 0.0)

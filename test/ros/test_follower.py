@@ -55,10 +55,9 @@ class Robot:
         self.tracks, self.commands = node.listen(TrackArray, "tracks"), node.listen(TwistStamped, "cmd_vel")
         k = [FOCAL, 0.0, WIDTH / 2 - 0.5, 0.0, FOCAL, HEIGHT / 2 - 0.5, 0.0, 0.0, 1.0]
         info = node.publisher("camera_info", CameraInfo)
-        node.wait_for(lambda: self.commands and node.node.count_subscribers("tracks") == 2, "the follower")
         node.init_target(self.scene.box(FIRST).moved(-self.left, 0))
         node.stream_until(
-            lambda: self.tracks and self.tracks[-1].tracks[0].bearing.z,
+            lambda: self.commands and self.tracks and self.tracks[-1].tracks[0].bearing.z,
             lambda: (info.publish(CameraInfo(width=WIDTH, height=HEIGHT, k=k)), self._show(FIRST, 0.0)),
         )
 
@@ -89,7 +88,7 @@ class Robot:
 @pytest.fixture
 def robot(start, follower):
     node = start()
-    follower("-p", "stamped:=true")
+    follower("-p", "stamped:=true", "-p", "timeout:=600")  # The simulation may run slower than the clock.
     return Robot(node)
 
 
