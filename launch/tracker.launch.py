@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -79,10 +80,9 @@ def tracker(context: LaunchContext, include: IncludeLaunchDescription | None) ->
         passed.add(perform_substitutions(context, normalize_to_list_of_substitutions(name)))
     visible = {name: text for name, text in context.launch_configurations.items() if text}
     given = {name: text for name, text in visible.items() if name in passed and name.isidentifier()}
-    files = [given["params_file"]] if "params_file" in given else []
+    files = [Path(given["params_file"]).expanduser()] if "params_file" in given else []
     for path in files:
-        with open(path):  # noqa: PTH123  (launch_ros only warns of a missing file, and runs without it.)
-            pass
+        path.open().close()  # launch_ros only warns of a missing file, and runs without it.
     values = {name: typed(name, text) for name, text in given.items() if name not in TOPICS | OTHERS}
     node = Node(
         package="fit_tracking",

@@ -54,7 +54,10 @@ class _Process:
 
         progress.on_start = self._compile_the_rest
         cv2.setNumThreads(1)
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        except RuntimeError as error:  # A parameter file, remapping or argument that ROS cannot parse.
+            raise ValueError(str(error).partition(", at /")[0].strip()) from None
         self.cleanup.callback(rclpy.try_shutdown)
         node = TrackerNode()
         self.cleanup.callback(node.destroy_node)

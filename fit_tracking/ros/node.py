@@ -34,7 +34,7 @@ class TrackerNode(LifecycleNode):
         first = first_settings(_NAME)
         self.pipeline, self.options = Pipeline(first.spec, first.pipeline), NodeOptions()
         super().__init__(_NAME)
-        self.lock = threading.Lock()
+        self.lock, self._shut_down = threading.Lock(), threading.Event()
         self._frames: FrameLoop | None = None
         self._failure = ""
         self.diagnostics = Diagnostics(self)
@@ -47,7 +47,7 @@ class TrackerNode(LifecycleNode):
         if self.options.autostart:
             self.trigger_configure()
             self.trigger_activate()
-        offer_services(self, self.pipeline, self.lock)
+        offer_services(self, self.pipeline, self.lock, self._shut_down)
         guard_services(self)
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
@@ -71,6 +71,7 @@ class TrackerNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
+        self._shut_down.set()
         self.on_deactivate(state)
         return self.on_cleanup(state)
 

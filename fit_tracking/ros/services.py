@@ -20,10 +20,12 @@ _REQUESTS = QoSProfile(depth=4 * MAX_TARGETS)
 """Room for every target to be started at once, by several clients."""
 
 
-def offer_services(node: Node, pipeline: Pipeline, lock: threading.Lock) -> None:
+def offer_services(node: Node, pipeline: Pipeline, lock: threading.Lock, shut_down: threading.Event) -> None:
     """A request that raises is left for `guard_services` to refuse."""
 
     def answer(act: Callable[[Pipeline, Any], str], request: Any, response: Any) -> Any:
+        if shut_down.is_set():
+            raise ValueError("the node has been shut down")
         with lock:
             response.success, response.message = True, act(pipeline, request)
         node.get_logger().info(response.message, throttle_duration_sec=0.2)

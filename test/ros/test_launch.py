@@ -1,5 +1,6 @@
 import contextlib
 import importlib.util
+import os
 import re
 import signal
 import subprocess
@@ -51,7 +52,7 @@ def test_only_given_arguments_override_the_parameter_file(namespace, tmp_path):
     (tmp_path / "p.yaml").write_text("/**: {ros__parameters: {theta: 3, tracker: fct, queue_depth: 5}}")
     arguments = (
         f"namespace:={namespace}",
-        f"params_file:={tmp_path / 'p.yaml'}",
+        f"params_file:=~/{os.path.relpath(tmp_path / 'p.yaml', Path.home().resolve())}",
         "queue_depth:=7",
         "pose_target:=123E5",
         "detection_classes:=y",

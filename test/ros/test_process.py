@@ -58,6 +58,14 @@ def test_a_bad_parameter_at_the_start_is_one_line(namespace, parameter):
     assert "Traceback" not in node.log
 
 
+@pytest.mark.parametrize("words", [("--params-file", __file__), ("-r", "image:=two words"), ("--nonsense",)])
+def test_an_argument_that_ros_cannot_parse_is_named_without_a_traceback(namespace, words):
+    with TrackerProcess(namespace, *words) as node:
+        assert node.wait(START_PATIENCE) == 1
+    assert words[-1] in node.log.partition("tracker: ")[2]
+    assert "Traceback" not in node.log
+
+
 def test_two_nodes_share_the_shipped_parameter_file(start, clip, tmp_path):
     shipped = get_package_share_path("fit_tracking") / "config" / "tracker.yaml"
     (tmp_path / "p.yaml").write_text(shipped.read_text().replace("theta: 1.0", "theta: 3"))

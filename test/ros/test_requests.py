@@ -64,6 +64,13 @@ def test_cleanup_needs_no_model_file(start, clip, tmp_path):
     assert "the targets are none" in node.remove_target().message
 
 
+def test_a_node_that_was_shut_down_promises_nothing(start, clip):
+    node = start()
+    assert node.transition("shutdown")
+    reply = node.init_target(clip[0][1])
+    assert (reply.success, reply.message) == (False, "the node has been shut down")
+
+
 def test_another_cameras_boxes_are_refused(start, clip):
     node = start()
     node.show(0)
