@@ -40,6 +40,10 @@ class _LanesModel(numba.extending.models.PrimitiveModel):
         super().__init__(manager, kind, kind.llvm)
 
 
+def _is_arm(builder: Any) -> bool:
+    return bool(builder.module.triple.startswith(("aarch64", "arm")))
+
+
 def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
     indices = list(order)
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(indices))(indices))
@@ -90,6 +94,9 @@ def repeat_pair(_: Any, array: Any, position: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = _pointer(context, builder, signature, args, _Lanes(types.int16, 2))
+        if _is_arm(builder):  # NEON multiplies by one lane of a register.
+            pair = builder.load(pointer, align=1)
+            return _shuffle(builder, pair, pair, [0, 1] * WIDTH)
         pair = builder.load(builder.bitcast(pointer, ir.IntType(32).as_pointer()), align=1)
         return builder.bitcast(_spread(context, builder, pair, types.int32, pairs), lanes.llvm)
 
@@ -170,6 +177,27 @@ def split(_: Any, source: Any) -> Any:
         return context.make_tuple(builder, halves, parts)
 
     return halves(source), emit
+
+
+@intrinsic
+def add_pair_products(_: Any, sums: Any, left: Any, right: Any) -> Any:
+    """sums[i] + left[2i] × right[2i] + left[2i + 1] × right[2i + 1], from int16 to int32."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        def halves(value: Any) -> list[Any]:
+            return [_shuffle(builder, value, value, range(first, left.count, 2)) for first in (0, 1)]
+
+        def product(*factors: Any) -> Any:
+            wide = _Lanes(types.int32, factors[0].type.count).llvm
+            return builder.mul(*(builder.sext(each, wide) for each in factors))
+
+        # The same sums, but LLVM finds NEON's smlal only in this order, and x86's pmaddwd in the other.
+        if _is_arm(builder):
+            even, odd = map(product, halves(args[1]), halves(args[2]))
+            return builder.add(builder.add(args[0], even), odd)
+        return builder.add(args[0], builder.add(*halves(product(args[1], args[2]))))
+
+    return sums(sums, left, right), emit
 
 
 @intrinsic

@@ -8,7 +8,16 @@ import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, round_up
 from fit_tracking.compiled.kernel import inline, kernel
-from fit_tracking.compiled.lanes import WIDTH, convert, load, repeat_pair, split, store, where, zeros
+from fit_tracking.compiled.lanes import (
+    WIDTH,
+    add_pair_products,
+    convert,
+    load,
+    repeat_pair,
+    store,
+    where,
+    zeros,
+)
 from fit_tracking.network.geometry import UNIT
 
 _WEIGHT_BITS = 12
@@ -77,12 +86,6 @@ def layer(filters: Filters, source: Map, out: Map, shortcut: Map | None, relu: b
     ]  # fmt: skip
 
 
-@inline
-def _products(weights: Any, memory: Shorts, position: int) -> Any:
-    even, odd = split(convert(repeat_pair(memory, position), np.int32) * weights)
-    return even + odd
-
-
 @kernel
 def convolve(program: Ints, weights: Shorts, biases: Ints, memory: Shorts) -> None:
     """Run the layers in turn: out = max(weights ∗ source + bias + shortcut, least)."""
@@ -104,13 +107,13 @@ def convolve(program: Ints, weights: Shorts, biases: Ints, memory: Shorts) -> No
                 next_weight = first_weight + channel * side * run
                 for row in range(side):
                     for tap in range(row * row_length, row * row_length + run, 2):
-                        weight = convert(load(weights, next_weight, 32), np.int32)
+                        weight = load(weights, next_weight, 32)
                         next_weight += 2 * WIDTH
-                        sum_a += _products(weight, memory, a + tap)
-                        sum_b += _products(weight, memory, b + tap)
-                        sum_c += _products(weight, memory, c + tap)
-                        sum_d += _products(weight, memory, d + tap)
-                        sum_e += _products(weight, memory, e + tap)
+                        sum_a = add_pair_products(sum_a, repeat_pair(memory, a + tap), weight)
+                        sum_b = add_pair_products(sum_b, repeat_pair(memory, b + tap), weight)
+                        sum_c = add_pair_products(sum_c, repeat_pair(memory, c + tap), weight)
+                        sum_d = add_pair_products(sum_d, repeat_pair(memory, d + tap), weight)
+                        sum_e = add_pair_products(sum_e, repeat_pair(memory, e + tap), weight)
                 bias = load(biases, first_bias + channel, WIDTH)
                 _finish(sum_a + bias, least, program, pixel, channel, memory)
                 _finish(sum_b + bias, least, program, pixel + 3, channel, memory)

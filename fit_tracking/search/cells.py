@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros
 from fit_tracking.compiled.kernel import inline, kernel
-from fit_tracking.compiled.lanes import WIDTH, convert, load, split, store, total, where, zeros
+from fit_tracking.compiled.lanes import (
+    WIDTH,
+    add_pair_products,
+    convert,
+    load,
+    store,
+    total,
+    where,
+    zeros,
+)
 from fit_tracking.features.hog import DEPTH, ORIENTATION_LIMIT, TEXTURE, TEXTURE_LIMIT, UNIT
 from fit_tracking.search.fit import (
     CEILING,
@@ -99,12 +108,6 @@ class Boxes:
 
 
 @inline
-def _products(weights: Any, cells: Shorts, position: int) -> Any:
-    even, odd = split(convert(load(cells, position, DEPTH), np.int32) * weights)
-    return even + odd
-
-
-@inline
 def _add_cells(model: Any, boxes: Ints, first: int, last: int, sums: Ints) -> None:
     """Four boxes at a time share each load of the weights."""
     cells, origins, weights, offsets = model
@@ -113,18 +116,18 @@ def _add_cells(model: Any, boxes: Ints, first: int, last: int, sums: Ints) -> No
         a, b, c, d = origins[boxes[i]], origins[boxes[i + 1]], origins[boxes[i + 2]], origins[boxes[i + 3]]
         sum_a = sum_b = sum_c = sum_d = zeros(np.int32, WIDTH)
         for term in range(first, last):
-            weight, offset = convert(load(weights, term * DEPTH, DEPTH), np.int32), offsets[np.uintp(term)]
-            sum_a += _products(weight, cells, a + offset)
-            sum_b += _products(weight, cells, b + offset)
-            sum_c += _products(weight, cells, c + offset)
-            sum_d += _products(weight, cells, d + offset)
+            weight, offset = load(weights, term * DEPTH, DEPTH), offsets[np.uintp(term)]
+            sum_a = add_pair_products(sum_a, load(cells, a + offset, DEPTH), weight)
+            sum_b = add_pair_products(sum_b, load(cells, b + offset, DEPTH), weight)
+            sum_c = add_pair_products(sum_c, load(cells, c + offset, DEPTH), weight)
+            sum_d = add_pair_products(sum_d, load(cells, d + offset, DEPTH), weight)
         for j, lanes in enumerate((sum_a, sum_b, sum_c, sum_d)):
             sums[boxes[i + j]] += total(lanes)
     for i in range(count - count % 4, count):
         a, sum_a = origins[boxes[i]], zeros(np.int32, WIDTH)
         for term in range(first, last):
-            weight = convert(load(weights, term * DEPTH, DEPTH), np.int32)
-            sum_a += _products(weight, cells, a + offsets[np.uintp(term)])
+            weight = load(weights, term * DEPTH, DEPTH)
+            sum_a = add_pair_products(sum_a, load(cells, a + offsets[np.uintp(term)], DEPTH), weight)
         sums[boxes[i]] += total(sum_a)
 
 
