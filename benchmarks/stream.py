@@ -1,6 +1,6 @@
-"""Late boxes, a slow detector, a time budget and camera encodings, on labelled sequences.
+"""Late boxes, a slow detector, a turning camera, a time budget and encodings, on labelled sequences.
 
-scripts/run python benchmarks/stream.py SEQUENCES [late] [detector] [budget] [encodings]
+scripts/run python benchmarks/stream.py SEQUENCES [late] [detector] [turn] [budget] [encodings]
 """
 
 from __future__ import annotations
@@ -92,6 +92,27 @@ def detector(sequences: list[Sequence], period: int = 15, delay: int = 9, jitter
     return [row | {"ids a sequence": f"{np.mean(ids):.2f}"}]
 
 
+def turn(sequences: list[Sequence], away: range = range(40, 100), delay: int = 4) -> Rows:
+    """Another video takes the picture's place for two seconds, under a perfect detector at 10 Hz."""
+    kept: dict[str, list[bool]] = {"a detector's target keeps its id": [], "a user's": []}
+    frames = away.stop + RATE
+    for sequence, other in zip(sequences, sequences[1:] + sequences, strict=False):
+        if len(truth := sequence.truth[:frames]) < frames or np.isnan(truth).any():
+            continue
+        images = list(itertools.islice(frames_of(sequence), frames))
+        elsewhere = cv2.resize(next(iter(frames_of(other))), images[0].shape[1::-1])
+        for pipeline, outcomes in zip((new_pipeline(), new_pipeline(truth[0])), kept.values(), strict=True):
+            ids = []
+            for index, image in enumerate(images):
+                step(pipeline, Frame(elsewhere if index in away else image), index)
+                if (seen := index - delay) >= 0 and seen % 3 == 0:
+                    detections = [Detection(Box(*truth[seen]))] * (seen not in away)
+                    pipeline.add_detections(detections, SECOND + seen * SECOND // RATE)
+                ids.append(set(pipeline.targets.active))
+            outcomes.append(ids[-1] == ids[away.start - 1] != set())
+    return [{name: f"{sum(each)} of {len(each)}" for name, each in kept.items()}]
+
+
 def budget(sequences: list[Sequence], frames: int = 200) -> Rows:
     """16 targets start within two pixels of the label. The budget is set on frame 10."""
     scores, within = [], []
@@ -145,6 +166,6 @@ def encodings(sequences: list[Sequence], name: str = "David") -> Rows:
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    for trial in (late, detector, budget, encodings):
+    for trial in (late, detector, turn, budget, encodings):
         if trial.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             print_table(trial.__name__, trial(find_sequences(Path(sys.argv[1]))))
