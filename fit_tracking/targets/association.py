@@ -19,16 +19,20 @@ from fit_tracking.targets.history import History, Moment
 from fit_tracking.targets.signature import signature
 from fit_tracking.targets.target import NOWHERE, Target
 
-_GATE = 9.0  # Nats of misfit with a course, beyond which a box is more likely another object's.
+_GATE = 10.0  # Nats of misfit with a course, beyond which a box is more likely another object's.
+_FIRST_GATE = 7.5  # The same for an object's second box, so that two false ones seldom confirm each other.
 _COLOUR_WEIGHT = 3.0  # Nats for colours that are the same. They choose between boxes within the gate.
 _USUAL_COLOUR = 0.8  # The likeness assumed of a box that may show another object's colours.
 _USERS_LEAD = 2.0  # Nats by which a user's target is preferred to a detector's own on the same object.
-_SAME_OBJECT = 0.3  # IoU with a tracker's box, above which a box that fits no course is that target.
 _CLEAR = 0.3  # The share of a box under another, above which its pixels may be the other's.
 _ON_COURSE = 0.3  # IoU with a course, above which a box that fits it badly still continues it.
-_NEAR_BAR = 0.7  # The mean likeness, of colours and to the tracker, that takes a target back where it was,
-_FAR_BAR = 0.86  # and that does so anywhere, which is
-_FAR = 2.0  # beyond so many sides of its box.
+# The mean likeness, of colours and to the tracker, that takes a target back:
+_NEAR_BAR = 0.65  # where it vanished;
+_EDGE_BAR = 0.8  # where it walked out of the image, as strangers walk in;
+_FAR_BAR = 0.86  # and anywhere. About one stranger in a hundred passes this, and half of the targets.
+_FAR = 2.0  # Sides of its box, from which on the highest bar applies.
+_SPEED = 5.0  # So many more for each second, unless it walked out,
+_FARTHEST = 10.0  # up to this.
 _BETTER = 0.1  # By which that must beat the likeness of the box that the target has.
 _YOUNG = 1.0  # Seconds for which a new target may turn out to be an old one, as more of it comes into view.
 _MOST_COMPARISONS = 8  # By trackers, on one message: each takes about as long as a step.
@@ -107,12 +111,13 @@ class Association:
             ),
         )
 
-    def by_course(self, targets: Sequence[Target], least_score: float) -> None:
+    def by_course(self, targets: Sequence[Target], least_score: float = -math.inf) -> None:
         """By where each target should be and how sure that is, and by colour."""
 
         def gains(target: Target, indices: list[int]) -> Matrix:
             assert target.fusion
-            fits = _GATE - target.fusion.course.misfits([self._boxes[at] for at in indices], self.moment.time)
+            gate = _GATE if target.fusion.sightings > 1 else _FIRST_GATE
+            fits = gate - target.fusion.course.misfits([self._boxes[at] for at in indices], self.moment.time)
             for at in np.flatnonzero(fits > 0):
                 colour = _USUAL_COLOUR
                 if target.signature is not None and self._clear[indices[at]]:
@@ -123,7 +128,7 @@ class Association:
         indices = [index for index in self.free() if self.detections[index].score >= least_score]
         self._pair([each for each in targets if each.fusion], indices, gains)
 
-    def by_overlap(self, targets: Sequence[Target], least: float = _SAME_OBJECT) -> None:
+    def by_overlap(self, targets: Sequence[Target], least: float) -> None:
         """With the trackers' own boxes. In a crowd that says too little to overrule a course."""
 
         def gains(target: Target, indices: list[int]) -> Matrix:
@@ -161,14 +166,18 @@ class Association:
     def _bar(self, target: Target, box: Box) -> float:
         """The farther from where it was last seen, the more strangers there are to rule out."""
         if target.last_place is None:
-            return (_NEAR_BAR + _FAR_BAR) / 2
+            return _EDGE_BAR
         (last, (old_x, old_y)), (x, y) = target.last_place, self.moment.scroll
         # The camera's motion is missed when it is too fast.
         distance = min(
             math.dist(box.center, each.center) for each in (last, last.moved(x - old_x, y - old_y))
         )
         sides = distance / math.sqrt(last.area) + abs(math.log(box.area / last.area))
-        return _NEAR_BAR + (_FAR_BAR - _NEAR_BAR) * min(sides / _FAR, 1)
+        near_bar, far = _EDGE_BAR, _FAR
+        if not (target.fusion and target.fusion.walked_out):
+            seconds = self.moment.time - (target.fusion.last_time if target.fusion else target.last_seen_time)
+            near_bar, far = _NEAR_BAR, min(_FAR + _SPEED * max(seconds, 0), _FARTHEST)
+        return near_bar + (_FAR_BAR - near_bar) * min(sides / far, 1)
 
     def _likeness(self, target: Target, box: Box) -> float:
         with contextlib.suppress(ValueError):  # It is outside the image.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
 import cv2
@@ -30,8 +31,21 @@ class Background:
         """Tell the history how far all but `boxes` has moved from `last` to its latest frame, this one."""
         before, after = self._shrunk.get(last), _shrunk(frame)
         self._shrunk = {self._history.latest: after}
-        if last and before is not None and before.shape == after.shape:
+        if last and before is not None:
             self._history.spread_motion(last, _shift(before, after, frame, boxes))
+
+    def look_back(self, since: Moment, present: Moment, boxes: Sequence[Box]) -> None:
+        """Do so for frames that came while no target needed it. The present one keeps its scroll."""
+        if present in self._shrunk:
+            return
+        later, after = present, _shrunk(self._history.frame(present))
+        self._shrunk = {present: after}
+        for moment in reversed(self._history.after(since.number - 1)):
+            if moment.number < present.number:
+                with contextlib.suppress(ValueError):  # A damaged frame, which no target will see either.
+                    before = _shrunk(frame := self._history.frame(moment))
+                    (x, y), (dx, dy) = later.scroll, _shift(before, after, frame, boxes)
+                    moment.scroll, later, after = (x - dx, y - dy), moment, before
 
 
 def _shift(before: Pixels, after: Pixels, frame: Frame, boxes: Sequence[Box]) -> Vector:
@@ -40,7 +54,7 @@ def _shift(before: Pixels, after: Pixels, frame: Frame, boxes: Sequence[Box]) ->
     corners, sizes = np.split(np.reshape(boxes, (-1, 1, 4)), 2, axis=2)
     outside = np.abs(points - corners - sizes / 2) > (sizes + _WINDOW * scale) / 2
     points = (points[outside.any(axis=2).all(axis=0)] / scale).astype(np.float32)
-    if len(points) < _LEAST_POINTS:
+    if before.shape != after.shape or len(points) < _LEAST_POINTS:
         return STILL
     moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, points, None, winSize=(_WINDOW, _WINDOW))
     if len(flows := (moved - points)[found.ravel() > 0]) < _LEAST_POINTS:

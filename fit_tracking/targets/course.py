@@ -17,7 +17,7 @@ from fit_tracking.targets.history import MAX_SECONDS
 # Standard deviations, in sides of the box and seconds. Those of what accumulates are for one second.
 _JITTER = 0.06  # Of a detector's box.
 _FIRST_SPEED = 1.0  # Of an object that was seen once.
-_ACCELERATION = 0.4  # Of its speed.
+_ACCELERATION = 0.6  # Of its speed.
 _TRACKER_DRIFT = 0.1  # Of a tracker's box from the object.
 _TRACKER_SPEED = 0.3  # Of the speed that a tracker measures.
 _WIDENING = 0.25  # Of its width, which changes with each stride.

@@ -10,11 +10,13 @@ from fit_tracking.targets.course import Course, Move
 from fit_tracking.tracking.result import Result
 from fit_tracking.tracking.step import Step
 
-_CLEAR = 0.1  # The share of a box under another target, above which its tracker may be dragged along.
+_CLEAR = 0.02  # The share of a box under another target, above which its tracker may be dragged along.
 _AGREEING = 0.5  # IoU of the tracker's box with the course's, at which they are on the same object.
 _FRESH = 0.29  # Seconds for which a detector's box vouches for the course, from its arrival.
 _MISSES = 2  # Messages in a row, after which a tracker in a crowd is more likely on someone else.
 _IN_VIEW = 0.5  # The share of the course's box in the image, below which the target has left.
+_LEAVING = 0.3  # Seconds within which a target that is leaving would cross the image's edge.
+_WALKING = 0.3  # Sides of its box a second, above which it is going somewhere.
 _COURSE_SCORE = 0.5  # The least that a found target has: nothing was seen on the frame itself.
 
 
@@ -27,6 +29,8 @@ class Fusion:
         self.sightings, self.misses = 1, 0
         """Messages with this target, and those in a row without it."""
         self.missed_since = math.inf
+        self.walked_out = False
+        """Whether it was last seen leaving the image by itself, rather than by a turn of the camera."""
         self._arrival = now
         self._tracked: Box | None = box
 
@@ -61,6 +65,11 @@ class Fusion:
             travel = tracked.center[0] - before.center[0], tracked.center[1] - before.center[1]
         self.course.advance(Move(time, step.camera_motion or STILL, tracked, travel))
         box, self._tracked = self.course.box, tracked
+        (vx, vy), (dx, dy) = self.course.velocity, step.camera_motion or STILL
+        size = step.frame.width, step.frame.height
+        if not self.misses:
+            leaving = box.moved(vx * _LEAVING, vy * _LEAVING).share_within(*size) < box.share_within(*size)
+            self.walked_out = leaving and math.hypot(vx, vy) > _WALKING * math.sqrt(box.area)
 
         # In the open, a tracker that finds nothing knows better: the target has gone since.
         if clear and (not tracked or tracked.iou(box) > _AGREEING):
@@ -68,8 +77,7 @@ class Fusion:
         if time - self._arrival > _FRESH:
             disowned = from_detector and tracked and self.misses >= _MISSES
             return Result(box, False, 0.0, result.feature_fraction) if disowned else result
-        if box.intersection(Box(0, 0, step.frame.width, step.frame.height)).area < _IN_VIEW * box.area:
+        if box.share_within(*size) < _IN_VIEW:
             return Result(box, False, 0.0, result.feature_fraction)
-        (vx, vy), (dx, dy) = self.course.velocity, step.camera_motion or STILL
         velocity = vx + dx / step.seconds, vy + dy / step.seconds
         return Result(box, True, _COURSE_SCORE, result.feature_fraction, velocity)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from fit_tracking.box import Box
 from fit_tracking.targets.association import Association
 from fit_tracking.targets.association import Detection as Detection
+from fit_tracking.targets.background import Background
 from fit_tracking.targets.fusion import Fusion
 from fit_tracking.targets.history import History, Moment
 from fit_tracking.targets.lifecycle import Lifecycle
@@ -21,7 +21,8 @@ from fit_tracking.targets.target import Target
 from fit_tracking.targets.target_set import MAX_TARGETS, TargetSet, named
 
 _MOST_WAITING = 8  # Messages whose frames have not been tracked yet.
-_PLAINLY_SAME = 0.5  # IoU at which a user's target gets its first box ahead of a detector's own.
+_PLAINLY_SAME = 0.5  # IoU of a detection with a tracker's box that leaves no doubt.
+_PROBABLY_SAME = 0.3  # That which will do for a user's target's first detection, if no course explains it.
 _CLOSE_ENOUGH = 0.7  # IoU of a tracker's box with its course, above which it is left alone.
 _COLOUR_RATE = 0.2  # A clear box's share in its target's signature.
 
@@ -34,8 +35,8 @@ class _Correction(NamedTuple):
 
 
 class Handoff:
-    def __init__(self, targets: TargetSet, history: History) -> None:
-        self._targets, self._history = targets, history
+    def __init__(self, targets: TargetSet, history: History, background: Background) -> None:
+        self._targets, self._history, self._background = targets, history, background
         self._lifecycle = Lifecycle(targets)
         self._waiting: deque[tuple[int, list[Detection]]] = deque(maxlen=_MOST_WAITING)
 
@@ -60,9 +61,9 @@ class Handoff:
                 moment = self._history.at(stamp) if stamp else present
                 if moment is None or moment.number > present.number:
                     break
-                self._use(
-                    self._associate(self._in_view(detections, moment), moment, options), present, options
-                )
+                if detections := self._in_view(detections, moment):
+                    self._background.look_back(moment, present, [each.box for each in detections])
+                self._use(self._associate(detections, moment, options), present, options)
                 used = True
             self._waiting.popleft()
         return used
@@ -84,14 +85,17 @@ class Handoff:
         """The surest evidence first. Weak boxes and new objects come after the others, as in ByteTrack."""
         association = Association(detections, self._history, moment)
         targets, retired = self._targets.tracked, list(self._targets.retired)
-        known = [
-            each for each in targets if each.fusion and (each.fusion.sightings > 1 or not each.from_detector)
-        ]
+        new = [each for each in targets if each.from_detector and each.fusion and each.fusion.sightings == 1]
+        known = [each for each in targets if each not in new]
+        undetected = [each for each in targets if not each.fusion]
         association.by_id(targets + retired)
-        association.by_overlap([each for each in targets if not each.fusion], _PLAINLY_SAME)
+        association.by_overlap(undetected, _PLAINLY_SAME)
         association.by_course(known, options.detection_start_score)
-        association.by_course(targets, -math.inf)
-        association.by_overlap(targets)
+        association.by_course(known)
+        association.by_overlap(known, _PLAINLY_SAME)
+        association.by_overlap(undetected, _PROBABLY_SAME)
+        association.by_course(new)
+        association.by_overlap(new, _PLAINLY_SAME)
         association.by_appearance([*self._targets.active.values(), *retired])
         return association
 

@@ -13,9 +13,7 @@ from fit_tracking.targets.target import Target
 from fit_tracking.targets.target_set import MAX_TARGETS, TargetSet, introduce
 
 _TENTATIVE_MISSES = 2  # Messages in a row that may miss an object that is not yet confirmed.
-_PATIENCE = (
-    2.0  # Times as long as an object was seen, that it may be missed: a glimpse may have been nothing.
-)
+_PATIENCE = 0.15  # Seconds of being missed that each further sighting earns: a glimpse may be nothing.
 
 
 class Lifecycle:
@@ -47,7 +45,7 @@ class Lifecycle:
             if not (target.from_detector and (fusion := target.fusion)):
                 continue
             confirmed = fusion.sightings >= options.detection_confirmations
-            patience = min(options.detection_timeout, _PATIENCE * (fusion.last_time - fusion.first_time))
+            patience = min(options.detection_timeout, _PATIENCE * (fusion.sightings - 1))
             if time - fusion.missed_since >= patience if confirmed else fusion.misses > _TENTATIVE_MISSES:
                 if target not in targets.tentative:
                     targets.retired.append(target)

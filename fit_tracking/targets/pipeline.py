@@ -44,8 +44,8 @@ class Pipeline:
         self.history, self.locator = History(), Locator()
         self.targets = TargetSet(self.history, self.spec.create())
         self.scheduler = Scheduler(self.history)
-        self._handoff = Handoff(self.targets, self.history)
         self._background = Background(self.history)
+        self._handoff = Handoff(self.targets, self.history, self._background)
         self._auto_detector: AutoDetector | None = None
         self._processed: Moment | None = None
         self._processed_at, self._frame_id = 0.0, ""

@@ -21,7 +21,7 @@ from fit_tracking.tracking.step import Allowance
 
 CATCH_UP_STEPS = 40
 """Steps on old frames that late targets may take at a time, so that new frames do not wait for long."""
-_TARGETS_A_TURN = 16  # For every so many targets, one that is not found may search far on a frame.
+_TARGETS_A_TURN = 8  # For every so many targets, one that is not found may search far on a frame.
 _SPARE_TURNS = 4  # So many that are found may do so, should they be lost on this very frame.
 
 

@@ -4,6 +4,7 @@ import pytest
 from streams import play, show, stamp
 
 from fit_tracking import Box
+from fit_tracking.offline.scene import Scene
 from fit_tracking.targets.handoff import Detection
 from fit_tracking.targets.pipeline import Pipeline
 from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
@@ -70,6 +71,26 @@ def test_one_object_keeps_one_id_under_a_poor_detector(scene, tracker, seed):
     results = run(new_pipeline(tracker), ((image, poorly(box)) for image, box in scene.frames(180)))
     assert ids(results) == {"1"}
     assert all(is_on(results[index], "1", scene.box(index)) for index in range(20, 180))
+
+
+@pytest.mark.parametrize("tracker", ["fit_spot", "fct"])
+@pytest.mark.parametrize("owner", ["1", "mine"])
+@pytest.mark.parametrize("speed", [25, 640], ids=["pan", "jerk"])
+def test_the_id_is_kept_when_the_camera_turns_away_and_back(scene, tracker, owner, speed):
+    pipeline, beside, boxes = new_pipeline(tracker), Scene(seed=5).background, []
+    if owner == "mine":
+        pipeline.start("mine", scene.box(0))
+
+    def frames():
+        for index, (image, box) in enumerate(scene.frames(170)):
+            turn = np.clip(min(index - 20, 130 - index) * speed, 0, 640)
+            boxes.append(box.moved(-turn, 0))
+            yield np.hstack([image, beside])[:, turn : turn + 640], [boxes[-1]] * int(boxes[-1].center[0] > 0)
+
+    results = run(pipeline, frames())
+    assert not any(result.found for each in results[60:100] for result in each.values())
+    assert ids(results) == {owner}
+    assert all(is_on(results[index], owner, boxes[index]) for index in range(145, 170))
 
 
 def test_a_stranger_does_not_get_a_departed_targets_id(scene):
