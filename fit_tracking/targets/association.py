@@ -116,7 +116,7 @@ class Association:
 
         def gains(target: Target, indices: list[int]) -> Matrix:
             assert target.fusion
-            gate = _GATE if target.fusion.sightings > 1 else _FIRST_GATE
+            gate = _FIRST_GATE if target.is_new else _GATE
             fits = gate - target.fusion.course.misfits([self._boxes[at] for at in indices], self.moment.time)
             for at in np.flatnonzero(fits > 0):
                 colour = _USUAL_COLOUR

@@ -13,6 +13,7 @@ from fit_tracking.tracking.step import Step
 _CLEAR = 0.02  # The share of a box under another target, above which its tracker may be dragged along.
 _AGREEING = 0.5  # IoU of the tracker's box with the course's, at which they are on the same object.
 _FRESH = 0.29  # Seconds for which a detector's box vouches for the course, from its arrival.
+_STALE = 1.0  # Seconds after which a detector's word, for or against, no longer counts.
 _MISSES = 2  # Messages in a row, after which a tracker in a crowd is more likely on someone else.
 _IN_VIEW = 0.5  # The share of the course's box in the image, below which the target has left.
 _LEAVING = 0.3  # Seconds within which a target that is leaving would cross the image's edge.
@@ -31,7 +32,7 @@ class Fusion:
         self.missed_since = math.inf
         self.walked_out = False
         """Whether it was last seen leaving the image by itself, rather than by a turn of the camera."""
-        self._arrival = now
+        self._arrival, self._last_miss = now, -math.inf
         self._tracked: Box | None = box
 
     def detected(self, box: Box, time: float, now: float, on_course: bool) -> None:
@@ -46,6 +47,7 @@ class Fusion:
     def missed(self, time: float) -> None:
         """A message did not have this target."""
         self.misses, self.missed_since = self.misses + 1, min(self.missed_since, time)
+        self._last_miss = time
 
     def restart(self, box: Box, time: float) -> None:
         """Forget the course."""
@@ -74,10 +76,14 @@ class Fusion:
         # In the open, a tracker that finds nothing knows better: the target has gone since.
         if clear and (not tracked or tracked.iou(box) > _AGREEING):
             return result
-        if time - self._arrival > _FRESH:
-            disowned = from_detector and tracked and self.misses >= _MISSES
-            return Result(box, False, 0.0, result.feature_fraction) if disowned else result
+        velocity = vx + dx / step.seconds, vy + dy / step.seconds
+        if (age := time - self._arrival) > _FRESH:
+            if from_detector and tracked and self.misses >= _MISSES and time - self._last_miss < _STALE:
+                predicted = age < _STALE
+                return Result(
+                    box, False, 0.0, result.feature_fraction, velocity if predicted else STILL, predicted
+                )
+            return result
         if box.share_within(*size) < _IN_VIEW:
             return Result(box, False, 0.0, result.feature_fraction)
-        velocity = vx + dx / step.seconds, vy + dy / step.seconds
         return Result(box, True, _COURSE_SCORE, result.feature_fraction, velocity)

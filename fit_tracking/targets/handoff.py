@@ -85,8 +85,8 @@ class Handoff:
         """The surest evidence first. Weak boxes and new objects come after the others, as in ByteTrack."""
         association = Association(detections, self._history, moment)
         targets, retired = self._targets.tracked, list(self._targets.retired)
-        new = [each for each in targets if each.from_detector and each.fusion and each.fusion.sightings == 1]
-        known = [each for each in targets if each not in new]
+        new = [each for each in targets if each.is_new]
+        known = [each for each in targets if not each.is_new]
         undetected = [each for each in targets if not each.fusion]
         association.by_id(targets + retired)
         association.by_overlap(undetected, _PLAINLY_SAME)

@@ -13,7 +13,6 @@ from fit_tracking.targets.target import Target
 from fit_tracking.targets.target_set import MAX_TARGETS, TargetSet, introduce
 
 _TENTATIVE_MISSES = 2  # Messages in a row that may miss an object that is not yet confirmed.
-_PATIENCE = 0.15  # Seconds of being missed that each further sighting earns: a glimpse may be nothing.
 
 
 class Lifecycle:
@@ -45,7 +44,8 @@ class Lifecycle:
             if not (target.from_detector and (fusion := target.fusion)):
                 continue
             confirmed = fusion.sightings >= options.detection_confirmations
-            patience = min(options.detection_timeout, _PATIENCE * (fusion.sightings - 1))
+            # It may be missed for no longer than it was seen: a glimpse may have been nothing.
+            patience = min(options.detection_timeout, fusion.last_time - fusion.first_time)
             if time - fusion.missed_since >= patience if confirmed else fusion.misses > _TENTATIVE_MISSES:
                 if target not in targets.tentative:
                     targets.retired.append(target)

@@ -73,7 +73,8 @@ class Scheduler:
                 others = [
                     box
                     for other, box in moment.boxes.items()
-                    if box.iou(target.result.box) and other is not target and other not in target.companions
+                    if box.iou(target.result.box)
+                    and not (other is target or other.is_new or other in target.companions)
                 ]
                 target.advance(frame, moment, theta, others, Allowance(redetection_share=1 / len(targets)))
             target.number = present
@@ -97,6 +98,7 @@ def _neighbours(targets: list[Target]) -> dict[Target, list[Box]]:
     # One that is nowhere to be seen hides nothing far away.
     found = np.array([target.result.found for target in targets])
     matters = (ious(boxes, boxes) > 0) & present | searching[:, None] & found
+    matters[:, [target.is_new for target in targets]] = False
     np.fill_diagonal(matters, False)
     taken: list[list[Box]] = [[] for _ in targets]
     for own, other in np.argwhere(matters).tolist():

@@ -65,6 +65,11 @@ class Target:
     def class_id(self) -> str:
         return self.given_class_id or self.tracker.class_id
 
+    @property
+    def is_new(self) -> bool:
+        """Whether a single box of a detector is all that speaks for it."""
+        return self.from_detector and self.fusion is not None and self.fusion.sightings == 1
+
     def sighting(self, bearing: Vector | None = None, position: Position | None = None) -> Sighting:
         return Sighting(self.id, self.class_id, self.result, self.last_seen, bearing, position)
 

@@ -221,3 +221,12 @@ def test_a_flood_of_boxes_leaves_room_for_a_user(clip):
         pipeline.add_detections([Detection(Box(900, 0, 30, 30)), *flood], 0)
     assert MAX_TARGETS / 2 < len(pipeline.targets.tracked) <= MAX_TARGETS
     assert "started" in pipeline.start("mine", clip[2][1])
+
+
+def test_the_trackers_carry_on_when_the_detector_stops(scene):
+    pipeline, people = new_pipeline(), [(1, Box(300, 200, 50, 110)), (2, Box(340, 195, 60, 130))]
+    image = with_people(scene.background, *people)
+    run(pipeline, ((image, [box for _, box in people] * (index < 40)) for index in range(56)))
+    results = [show(pipeline, image, index) for index in range(56, 100)]
+    assert results[0]["2"].state == "predicted"
+    assert is_on(results[-1], "2", people[1][1])
