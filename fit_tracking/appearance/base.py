@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from fit_tracking.appearance.likeness import MOST_LIKENESS
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Frame
 from fit_tracking.search.fit import Rule
-
-_FAR_BAR = 0.66  # The likeness that takes a target back far away, where many more boxes could match.
 
 
 class Past(NamedTuple):
@@ -70,33 +66,17 @@ class Candidate(NamedTuple):
         return self.probability is None or self.probability >= 0.5
 
 
-class Likenesses(NamedTuple):
-    """All that an online model makes of one box. Each is about 1 on the target."""
-
-    short_term: float
-    long_term: float
-    familiarity: float
-    """Of its surroundings."""
-
-
-class Scanner(NamedTuple):
-    """One way to search a tile of the frame for a lost target."""
-
-    scan: Callable[[Context, Box], list[Candidate]]
-    """The best boxes around the one in the tile's middle. It favours no place."""
-    reach: tuple[float, float]
-    """How far it searches each way, in box widths and heights."""
-    cost: float
-    """Of a tile, in scans of the online filter."""
-    bar: float
-    """The likeness that makes a box worth a full search."""
-
-
 class Appearance(ABC):
     """A model of one target, made from its first box. Only `learn` and `roll_back` change it."""
 
     reach: tuple[float, float]
-    """How far `locate` and `scan` search each way, in box widths and heights."""
+    """How far `scan` searches each way, in box widths and heights."""
+    scans_a_frame = 9.0
+    """How many of those re-detection can afford."""
+    scan_bar = 0.66
+    """The likeness that makes a box of a scan worth a full search. Far away, many more boxes could match."""
+    return_bar = 0.0
+    """The likeness, if any, that `recognise` must then give it."""
 
     @abstractmethod
     def locate(self, context: Context, expected: Box) -> Candidate:
@@ -106,22 +86,21 @@ class Appearance(ABC):
         """The local search: cheap, and None if the target may lie beyond it."""
         return None
 
-    def scan(self, context: Context, tile: Box) -> Candidate:
-        """The best box around `tile` for re-detection, which favours no place in it."""
-        return self.locate(context, tile)
-
-    def scanners(self) -> list[Scanner]:
-        """What re-detection may use, the surest first."""
-        return [Scanner(lambda context, tile: [self.scan(context, tile)], self.reach, 1.0, _FAR_BAR)]
+    def scan(self, context: Context, tile: Box) -> list[Candidate]:
+        """The best boxes around `tile` for re-detection, which favours no place in it."""
+        return [self.locate(context, tile)]
 
     def recognise(self, context: Context, box: Box) -> Candidate:
-        """The best match at about this box, by what is remembered longest. On the first scanner's scale."""
-        return self.scan(context, box)
+        """The best match at about this box, by what is remembered longest. Its likeness is as a scan's."""
+        return self.scan(context, box)[0]
 
-    def likenesses(self, context: Context, found: Candidate, others: list[Box]) -> list[Likenesses]:
+    def likenesses(self, context: Context, found: Candidate, others: list[Box]) -> list[float]:
         """For the judge: of what `locate` found, and then of other boxes near it."""
-        own = min(max(found.likeness, 0.0), MOST_LIKENESS)
-        return [Likenesses(own, own, 1.0), *[Likenesses(0.0, 0.0, 1.0)] * len(others)]
+        return [found.likeness, *[0.0] * len(others)]
+
+    def familiarity(self) -> float:
+        """For the judge: how alike the last full search's surroundings are to the usual ones, up to 1."""
+        return 1.0
 
     def score(self, context: Context, box: Box) -> float:
         """How well this very box fits, on any scale. `ScaleRefiner` compares sizes by it."""

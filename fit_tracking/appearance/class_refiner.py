@@ -21,23 +21,28 @@ _SETTLING_FRAMES = 20  # Nominal frames from the start, in which a loose box may
 _SETTLING_SCALES = (*SCALES, -2)  # A loose box is too large, so one more small scale is tried then.
 _ENOUGH_VOTES = 3.0  # Fully confident hits that it takes to replace a box.
 _LOOSE = 0.21  # Their mean disagreement with it, in box sizes, above which it is loose.
-_PULL = 0.04  # The share of a later disagreement that is made up in a nominal frame.
-_SLACK = 0.08  # Disagreement in box sizes that is left alone, because people draw boxes differently.
+_SLACK = 0.08  # In box sizes, by which the object may stick out of a loose box.
+_PULL = 0.2  # The share of a later disagreement in size that is made up in a nominal frame.
+_INTERVAL = 3  # Nominal frames between later searches.
 
 
 class ClassRefiner(Refiner):
-    """Replaces a loose first box, and pulls back one that drifts."""
+    """Replaces a loose first box, and pulls back a size that drifts."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._roots = model, RootSearch(model, _RADIUS)
-        self._usual_confidence, self._age, self._votes = 0.0, 0.0, np.zeros(4)
+        self._usual_confidence = self._age = self._waited = 0.0
+        self._votes = np.zeros(4)
+        """The sums of the first hits' disagreements with the user's box, and of their weights."""
 
     def refine(
         self, context: Context, appearance: Appearance, candidate: Candidate, frames: float, learn: bool
     ) -> Candidate:
-        """Move and resize the box towards the class model's, while the target is in plain view."""
-        if not learn:
+        """Resize the box towards the class model's, while the target is in plain view."""
+        self._waited += frames
+        if not learn or (self._age >= _SETTLING_FRAMES and self._waited < _INTERVAL):
             return candidate
+        self._waited = 0.0
         box, hit = candidate.box, self._hit_near(context, candidate.box)
         confidence = self._confidence(hit)
         self._usual_confidence += (confidence - self._usual_confidence) * _CONFIDENCE_RATE
@@ -46,13 +51,13 @@ class ClassRefiner(Refiner):
             return candidate
         disagreement = _disagreement(box, hit.box)
         if self._age >= _SETTLING_FRAMES:
-            excess = disagreement - disagreement.clip(-_SLACK, _SLACK)
-            pull = compound(_PULL * min(confidence, self._usual_confidence), frames)
-            return candidate._replace(box=_corrected(box, excess * pull))
+            excess = disagreement[2] - self._votes[2] / (self._votes[3] + 1)
+            pull = compound(_PULL * min(confidence, self._usual_confidence), _INTERVAL)
+            return candidate._replace(box=box.grown(math.exp(excess * pull)))
         self._votes += confidence**2 * np.append(disagreement, 1)
         if self._votes[3] > _ENOUGH_VOTES and _is_loose(mean := self._votes[:3] / self._votes[3]):
             # Pulling would not do: the appearance has learned the loose box, and pulls back.
-            self._age = _SETTLING_FRAMES
+            self._age, self._votes = _SETTLING_FRAMES, np.zeros(4)
             return candidate._replace(box=_corrected(box, mean), restart=True)
         return candidate
 

@@ -161,9 +161,9 @@ class CompressiveAppearance(Appearance):
         _, _, row, column, _ = candidate.match
         return candidate if math.hypot(row - radius, column - radius) < radius else None
 
-    def scan(self, context: Context, tile: Box) -> Candidate:
+    def scan(self, context: Context, tile: Box) -> list[Candidate]:
         """The full search, without the motion prior."""
-        return self._search(context, tile, self._full, self._coarse, 0.0)
+        return [self._search(context, tile, self._full, self._coarse, 0.0)]
 
     def score(self, context: Context, box: Box) -> float:
         """The sum of the features' log ratios."""

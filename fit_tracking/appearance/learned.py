@@ -6,9 +6,11 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fit_tracking.appearance.base import Appearance, Candidate, Context, Likenesses, Past, Scanner
+from fit_tracking.appearance.base import Appearance, Candidate, Context, Past
 from fit_tracking.appearance.likeness import likeness_of, logistic
+from fit_tracking.appearance.steering import Steering
 from fit_tracking.box import Box
+from fit_tracking.frames.frame import Frame
 from fit_tracking.network.forward import Network
 from fit_tracking.network.geometry import BOX
 from fit_tracking.network.judge import Clues
@@ -19,22 +21,22 @@ _WIDE_CROP = 80  # The network's pixels a side, which hold 2.5 boxes.
 _CLOSE_CROP = 64  # The same where the place is known.
 _TILE = 160  # The same for a tile of re-detection.
 _TILE_REACH = (_TILE - 0.75 * BOX) / 2 / BOX  # In boxes. The network knows a target that is cut by the edge.
-_TILE_COST = 7.0  # In scans of the online filter.
-_TILE_BAR = 0.25  # The network's score that makes a box in a tile worth a full search.
-_ONLINE_BAR = 0.55  # The same for the online model's likeness.
+_TILES_A_FRAME = 1.2
+_LEAST_SCORE = 0.35  # The network's, that a box far from the target's place needs,
+_USUAL_SHARE = 0.8  # and the share of this target's usual one.
+_SCAN_SHARE = 0.7  # Of that, for a box in a tile, whose size is only a guess.
 
-_USUAL_RATE = 0.03  # A nominal frame's share in what is usual for this target,
-_RECENT_RATE = 0.3  # and in what is recent.
-_OBJECT_SHARE = 0.6  # Of the whole object's box in the network's, which keeps it from settling on a part.
-_PLACE_RATE = 0.5  # The share of the way from the online model's centre to the network's.
-_SIZE_RATE = 0.4  # The same for the size, in a nominal frame, when the network expects its usual error:
-_USUAL_SIZE_ERROR = -0.5  # as a `Match` gives it.
-_ASPECT_PULL = 0.04  # Back to the first box's shape in a nominal frame. It bounds the drift on poor evidence.
-_SURE_SCORE = 0.45  # Below this, the network's box counts for less.
-_CROWDED_TRUST = 0.1  # The most that it counts beside another target, since it may take in both.
+_USUAL_RATE = 0.03  # A nominal frame's share in what is usual for this target.
+_RECENT_RATE = 0.15  # The same for what is recent.
+_SUSPECT_SECONDS = 2.0  # In which the suspicion that a gap leaves is halved.
+_RECOVERY = 0.005  # By which its lowest score rises in a nominal frame.
+_MOST_LIKENESS = 1.5  # More comes only from a target with next to no strength.
+_STRAY = 5.0  # Boxes a second by which an unseen target may leave its course.
+_FARTHEST = 10.0  # Boxes, beyond which all places are as unlikely.
+_BENEFIT_OF_DOUBT = 0.25  # Likeness that a match gains from following one that the judge has passed.
 
 _LIGHT_FRAMES = 30  # Nominal frames for which a light tracker goes without the network,
-_LIGHT_LIKENESS = 0.6  # while its own likeness is above this,
+_LIGHT_LIKENESS = 0.5  # while its own likeness is above this,
 _LIGHT_PROBABILITY = 0.8  # and the judge's last probability is above this.
 
 
@@ -45,6 +47,28 @@ class Teaming(NamedTuple):
     resizes: bool
     light: bool = False
     """The model is so fast that it asks the network only now and then."""
+    steering: Steering = Steering()
+
+
+class _Usual(NamedTuple):
+    """The last of the `Clues`."""
+
+    score: float
+    """It hardly changes while the box may be on something else."""
+    recent_score: float
+    disagreement: float = 0.0
+    lowest_score: float = 1.0
+    lowest_likeness: float = 1.0
+
+    def after(self, clues: Clues, frames: float) -> _Usual:
+        rate = compound(_USUAL_RATE, frames)
+        return _Usual(
+            self.score + rate * math.exp(-3 * clues.suspicion) * (clues.network_score - self.score),
+            self.recent_score + compound(_RECENT_RATE, frames) * (clues.network_score - self.recent_score),
+            self.disagreement + rate * (2 * clues.disagreement - self.disagreement),
+            min(self.lowest_score + _RECOVERY * frames, clues.network_score),
+            min(self.lowest_likeness + _RECOVERY * frames, clues.likeness, 1.0),
+        )
 
 
 class _Choice(NamedTuple):
@@ -59,41 +83,61 @@ class LearnedAppearance(Appearance):
     def __init__(
         self, online: Callable[[Context, Box], Appearance], teaming: Teaming, context: Context, box: Box
     ) -> None:
-        network, self._resizes, self._light = teaming
+        network, self._resizes, self._light, self._steering = teaming
         self._online, self._judge = online(context, box), network.judge
         self._matcher, self._aspect = Matcher(network, context.frame, box), box.w / box.h
         first = self._matcher.matches(context.frame, box, _WIDE_CROP, box.center)[0]
-        self._first_score = self._lasting_score = self._usual_score = self._recent_score = first.score
-        seen = first.box.towards(first.object_box, _OBJECT_SHARE)
+        self._first_score, self._usual = first.score, _Usual(first.score, first.score)
+        seen = first.box.towards(first.object_box, self._steering.object_share)
         self._style = Box(
             (box.x - seen.x) / seen.w, (box.y - seen.y) / seen.h, box.w / seen.w, box.h / seen.h
         )
         """The user's box within the network's, which is from 0 to 1."""
-        self._usual_disagreement = self._learned_frames = self._unjudged_frames = 0.0
-        self._last_likeness = self._last_probability = 1.0
+        self._first_in_view = box.share_within(context.frame.width, context.frame.height)
+        self._unjudged_frames = 0.0
+        self._last_probability = 1.0
+        self.reach, self.scans_a_frame = (_TILE_REACH, _TILE_REACH), _TILES_A_FRAME
+        self.scan_bar, self.return_bar = _LEAST_SCORE, _USUAL_SHARE * first.score
 
     def locate(self, context: Context, expected: Box) -> Candidate:
         """The judge chooses between the online model's box and the network's peaks."""
         online, past = self._online.locate(context, expected), context.past or Past(expected)
         if self._light and self._needs_no_judge(online, past):
             return self._unjudged(online)._replace(match=_Choice(online, None))
-        matches = self._matcher.matches(
-            context.frame, expected.towards(online.box, 0.5), _WIDE_CROP, online.box.center
-        )
+        frame, steering, centre = context.frame, self._steering, online.box.center
+        around = online.box.towards(expected, steering.course_share)
+        matches = self._matcher.matches(frame, around, _WIDE_CROP, centre)
         likenesses = self._online.likenesses(context, online, [each.box for each in matches[1:]])
-        frames, unseen = past.unjudged_frames + self._unjudged_frames, _log_frames(past.unseen_seconds, 150)
-        boxes = [
-            self._corrected(online.box, each, frames, each is matches[0], past.crowded) for each in matches
-        ]
+        unseen = _log_frames(past.unseen_seconds, 150)
+        distances = [_distance(each, past) for each in (centre, *(match.box.center for match in matches[1:]))]
         merits = [
-            self._judge.merit(match.score, likeness.short_term, _distance(box, past), unseen)
-            for match, likeness, box in zip(matches, likenesses, boxes, strict=True)
+            steering.merit(match.score, min(likeness, _MOST_LIKENESS), distance, unseen)
+            for match, likeness, distance in zip(matches, likenesses, distances, strict=True)
         ]
         best = merits.index(max(merits))
-        clues = self._clues(context, past, online.box, boxes[best], best, matches, likenesses)
+        match, frames = matches[best], past.unjudged_frames + self._unjudged_frames
+        box = self._corrected(online.box, match, frames, best == 0, past.crowded)
+        (x, y), (network_x, network_y) = centre, match.box.center
+        clues = Clues(
+            math.log((match.score + 3e-4) / (1.001 - match.score)) / 3,
+            match.score,
+            2 * min(match.score / self._first_score, 1.0) ** 2 - 1,
+            min(max(likenesses[best], -1.0), 1.0),
+            2 * self._online.familiarity() - 1,
+            min(2 * math.hypot((network_x - x) / expected.w, (network_y - y) / expected.h), 2.0),
+            distances[best],
+            self._in_view(box, frame),
+            self._in_view(past.course, frame),
+            float(expected != past.course),
+            unseen,
+            _log_frames(past.last_gap_seconds, 60) / (1 + past.seen_seconds / _SUSPECT_SECONDS),
+            math.log(min(max(frames, 1), 30)) / 2,
+            float(self._light),
+            *self._usual,
+        )
         return Candidate(
-            boxes[best], likeness_of(merits[best]), _Choice(online, clues),
-            recalled=online.recalled and not best, probability=self._judge.probability(clues, boxes[best]),
+            box, likeness_of(merits[best]), _Choice(online, clues),
+            probability=self._judge.probability(clues, box),
         )  # fmt: skip
 
     def locate_nearby(self, context: Context, expected: Box) -> Candidate | None:
@@ -101,12 +145,10 @@ class LearnedAppearance(Appearance):
         online = self._online.locate_nearby(context, expected)
         return online and self._unjudged(online)
 
-    def scanners(self) -> list[Scanner]:
-        """The network has not drifted, and knows the target at other sizes. The online model is faster."""
-        return [
-            Scanner(self._scan, (_TILE_REACH, _TILE_REACH), _TILE_COST, _TILE_BAR),
-            *(each._replace(bar=_ONLINE_BAR) for each in self._online.scanners()),
-        ]
+    def scan(self, context: Context, tile: Box) -> list[Candidate]:
+        """The network alone, which has not drifted and knows the target at other sizes."""
+        matches = self._matcher.matches(context.frame, tile, _TILE, tile.center)
+        return [self._as_candidate(each, tile) for each in matches]
 
     def recognise(self, context: Context, box: Box) -> Candidate:
         """The network alone."""
@@ -122,20 +164,16 @@ class LearnedAppearance(Appearance):
         self._online.learn(context, candidate._replace(match=online.match), frames)
         self._unjudged_frames += frames
         if candidate.certain:
-            self._last_likeness = self._last_probability = 1.0
+            self._last_probability = 1.0
         if clues:
             frames, self._unjudged_frames = self._unjudged_frames, 0.0
-            self._last_likeness, self._last_probability = candidate.likeness, candidate.probability or 0.0
-            usual, recent = compound(_USUAL_RATE, frames), compound(_RECENT_RATE, frames)
-            self._learned_frames += frames
-            self._lasting_score += frames / self._learned_frames * (clues.network_score - self._lasting_score)
-            self._usual_score += usual * (clues.network_score - self._usual_score)
-            self._recent_score += recent * (clues.network_score - self._recent_score)
-            self._usual_disagreement += usual * (clues.disagreement - self._usual_disagreement)
+            self._last_probability = candidate.probability or 0.0
+            self._usual = self._usual.after(clues, frames)
+            self.return_bar = max(_USUAL_SHARE * self._usual.score, _LEAST_SCORE)
+            self.scan_bar = max(_SCAN_SHARE * self.return_bar, _LEAST_SCORE)
 
-    def roll_back(self, candidate: Candidate) -> None:
-        """The online model's."""
-        self._online.roll_back(candidate)
+    def _in_view(self, box: Box, frame: Frame) -> float:
+        return min(box.share_within(frame.width, frame.height) / self._first_in_view, 1.0)
 
     def _needs_no_judge(self, online: Candidate, past: Past) -> bool:
         return (
@@ -147,12 +185,8 @@ class LearnedAppearance(Appearance):
 
     def _unjudged(self, online: Candidate) -> Candidate:
         """The online model cannot be surer than the judge last was."""
-        probability = min(logistic(online.likeness), self._last_probability)
-        return Candidate(online.box, min(online.likeness, self._last_likeness), probability=probability)
-
-    def _scan(self, context: Context, tile: Box) -> list[Candidate]:
-        matches = self._matcher.matches(context.frame, tile, _TILE, tile.center)
-        return [self._as_candidate(each, tile) for each in matches]
+        probability = min(logistic(online.likeness + _BENEFIT_OF_DOUBT), self._last_probability)
+        return Candidate(online.box, online.likeness, probability=probability)
 
     def _as_candidate(self, match: Match, expected: Box) -> Candidate:
         box = self._seen(match)
@@ -162,60 +196,25 @@ class LearnedAppearance(Appearance):
 
     def _seen(self, match: Match) -> Box:
         """The box that the user would draw: the more the target looks as it did, the more as they drew it."""
-        x, y, w, h = match.box.towards(match.object_box, _OBJECT_SHARE)
+        x, y, w, h = match.box.towards(match.object_box, self._steering.object_share)
         alike = min(match.score / self._first_score, 1.0) ** 2
         left, top, width, height = self._style
         return Box(x + alike * left * w, y + alike * top * h, w * width**alike, h * height**alike)
 
     def _corrected(self, online: Box, match: Match, frames: float, is_onlines: bool, crowded: bool) -> Box:
-        """The online model's box is steady, and the network's is right on average: go a share of the way."""
-        seen, trust = self._seen(match), min(match.score / _SURE_SCORE, _CROWDED_TRUST if crowded else 1.0)
-        x, y = online.towards(seen, _PLACE_RATE * trust).center if is_onlines else seen.center
-        if not self._resizes:
-            return Box.around(x, y, online.w, online.h)
-        precision = min(math.exp(1.5 * (_USUAL_SIZE_ERROR - match.size_error)), 2.0)
-        rate = compound(_SIZE_RATE * precision * trust, min(frames, 3))
-        pull = (self._aspect * online.h / online.w) ** (_ASPECT_PULL / 2)
-        width, height = online.w * (seen.w / online.w) ** rate, online.h * (seen.h / online.h) ** rate
-        return Box.around(x, y, width * pull, height / pull)
-
-    def _clues(
-        self, context: Context, past: Past, online: Box, box: Box,
-        chosen: int, matches: list[Match], likenesses: list[Likenesses],
-    ) -> Clues:  # fmt: skip
-        """The lists have the online model's choice first."""
-        match, (short, long, familiarity) = matches[chosen], likenesses[chosen]
-        (x, y), (network_x, network_y), score = online.center, match.box.center, match.score
-        size_change = abs(math.log(match.box.w / online.w)) + abs(math.log(match.box.h / online.h))
-        return Clues(
-            network_logit=math.log((score + 3e-4) / (1.001 - score)) / 3,
-            network_score=score,
-            network_lead=score - max([each.score for each in matches if each is not match], default=0.0),
-            object_score=match.object_score,
-            size_error=match.size_error,
-            size_change=min(size_change, 1.5),
-            short_likeness=short,
-            long_likeness=long,
-            familiarity=familiarity,
-            filter_lead=short - likenesses[0].short_term,
-            is_filters_choice=float(chosen == 0),
-            disagreement=min(2 * math.hypot((network_x - x) / online.w, (network_y - y) / online.h), 2.0),
-            distance=_distance(box, past),
-            in_view=box.share_within(context.frame.width, context.frame.height),
-            unseen=_log_frames(past.unseen_seconds, 150),
-            suspicion=_log_frames(past.last_gap_seconds, 60) / (1 + past.seen_seconds),
-            unjudged=math.log(min(max(past.unjudged_frames + self._unjudged_frames, 1), 30)) / 2,
-            lasting_score=self._lasting_score,
-            usual_score=self._usual_score,
-            recent_score=self._recent_score,
-            usual_disagreement=2 * self._usual_disagreement,
-            is_light=float(self._light),
+        seen, steering = self._seen(match), self._steering
+        trust = steering.trust(match, crowded)
+        centre = online.towards(seen, steering.place_rate * trust).center if is_onlines else seen.center
+        size = (
+            steering.size(online, seen, match, trust, self._aspect, frames) if self._resizes else online[2:]
         )
+        return Box.around(*centre, *size)
 
 
-def _distance(box: Box, past: Past) -> float:
-    course = past.course if past.unseen_seconds < math.inf else box
-    return math.log1p(3 * min(math.dist(box.center, course.center) / math.sqrt(course.area), 10))
+def _distance(place: tuple[float, float], past: Past) -> float:
+    """From the target's course, on a log scale."""
+    stray = math.sqrt(past.course.area) * (1 + _STRAY * past.unseen_seconds)
+    return math.log1p(3 * min(math.dist(place, past.course.center) / stray, _FARTHEST))
 
 
 def _log_frames(seconds: float, most: int) -> float:

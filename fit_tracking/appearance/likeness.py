@@ -6,7 +6,6 @@ import math
 
 WEAK = 0.47  # The likeness at which a match is as often wrong as right.
 PLAUSIBLE = 0.55  # The likeness that takes a lost target back where it was expected.
-MOST_LIKENESS = 1.5  # More says nothing further, and comes only from a target with next to no strength.
 
 _SLOPE = 7.0  # Of the logistic from likeness to score, which is 0.98 at the usual strength.
 _RATE = 0.05  # Each learned match's share in the usual strength.

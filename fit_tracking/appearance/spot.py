@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fit_tracking.appearance.base import Appearance, Candidate, Context, Likenesses
-from fit_tracking.appearance.likeness import MOST_LIKENESS, UsualStrength
+from fit_tracking.appearance.base import Appearance, Candidate, Context
+from fit_tracking.appearance.likeness import UsualStrength
 from fit_tracking.appearance.spot_model import Response, SpotModel
 from fit_tracking.appearance.window import Shape, Window
 from fit_tracking.box import Box
@@ -59,7 +59,7 @@ class SpotOptions(Options):
     scale_rate: float = option(0.5, "how fast the box follows the target's size; 0 fixes it", 0, 1)
     sub_cell: bool = option(True, "place the box between cells")
     coarse_cells: bool = option(False, "use 8-pixel HOG cells beside the 4-pixel ones")
-    memory: bool = option(True, "keep a slower second model, to undo drift onto an occluder")
+    memory: bool = option(True, "without the network, keep a slower second model to undo drift")
 
 
 class _Match(NamedTuple):
@@ -123,24 +123,19 @@ class SpotAppearance(Appearance):
         match = _Match(window.box_at(peak.row, peak.column), expected, peak.row, peak.column, short, long)
         return Candidate(match.box, likeness, match, None, drifted, recalled)
 
-    def likenesses(self, context: Context, found: Candidate, others: list[Box]) -> list[Likenesses]:
+    def likenesses(self, context: Context, found: Candidate, others: list[Box]) -> list[float]:
         """Of what `locate` found, and then of the boxes in its window that lie nearest to `others`."""
         window, match = self._full, found.match
         window.sample(context, match.searched)
-        responses = [(match.short_term, match.long_term)]
-        for index in map(window.nearest, others):
-            responses.append(
-                (self._short_term.response(window, index), self._long_term.response(window, index))
-            )
-        familiarity = self._short_term.familiarity(window)
-        return [
-            Likenesses(
-                min(self._short_usual.likeness(short.strength), MOST_LIKENESS),
-                min(self._long_usual.likeness(long.strength), MOST_LIKENESS),
-                familiarity,
-            )
-            for short, long in responses
+        responses = [
+            match.short_term,
+            *(self._short_term.response(window, window.nearest(each)) for each in others),
         ]
+        return [self._short_usual.likeness(each.strength) for each in responses]
+
+    def familiarity(self) -> float:
+        """By their colours."""
+        return self._short_term.familiarity(self._full)
 
     def locate_nearby(self, context: Context, expected: Box) -> Candidate | None:
         """None if the best box lies on the small window's edge."""
@@ -152,16 +147,16 @@ class SpotAppearance(Appearance):
         likeness = self._short_usual.likeness(self._short_term.response(window, peak.box).strength)
         return Candidate(window.box_at(peak.row, peak.column), likeness)
 
-    def scan(self, context: Context, tile: Box) -> Candidate:
+    def scan(self, context: Context, tile: Box) -> list[Candidate]:
         """The long-term model chooses the box, and either model may recognise it."""
         window = self._full
         window.sample(context, tile)
         peak, long = self._recall(context)
         short = self._short_term.response(window, peak.box)
         likeness = max(self._long_usual.likeness(long.strength), self._short_usual.likeness(short.strength))
-        return Candidate(
-            window.box_at(peak.row, peak.column), self._in_surroundings(likeness, self._short_term)
-        )
+        return [
+            Candidate(window.box_at(peak.row, peak.column), self._in_surroundings(likeness, self._short_term))
+        ]
 
     def score(self, context: Context, box: Box) -> float:
         """By the filter and the template."""

@@ -14,7 +14,7 @@ from fit_tracking.frames.frame import Frame
 from fit_tracking.motion.filter import STILL, Vector
 from fit_tracking.search.fit import peak_offset
 
-_ROWS, _COLUMNS = 48, 64  # Of a thumbnail. Each of its pixels is the mean of four of the frame's.
+_ROWS, _COLUMNS = 48, 64  # Of a thumbnail. Each of its pixels is the mean of two of the frame's.
 _REACH = 8  # Thumbnail pixels each way: an eighth of the frame's width.
 _COMPARED = _COLUMNS - 2 * _REACH
 _CLEAR_FIT = 0.6  # The best shift's cost over the mean, above which the picture is plain or another scene.
@@ -27,12 +27,12 @@ class Thumbnail:
         values = frame.brightness()
         self._size = rows, columns = values.shape
         # Even steps keep to one colour of a Bayer mosaic.
-        self._steps = down, across = rows // (2 * _ROWS) & ~1 or 1, columns // (2 * _COLUMNS) & ~1 or 1
-        top, left = (rows - 2 * _ROWS * down) // 2, (columns - 2 * _COLUMNS * across) // 2
-        samples = np.zeros((2 * _ROWS, 2 * _COLUMNS), np.float32)
+        self._steps = down, across = rows // _ROWS & ~1 or 1, columns // (2 * _COLUMNS) & ~1 or 1
+        top, left = (rows - _ROWS * down) // 2, (columns - 2 * _COLUMNS * across) // 2
+        samples = np.zeros((_ROWS, 2 * _COLUMNS), np.float32)
         if min(top, left) >= 0:  # A smaller frame stays blank, and so stands still.
             with np.errstate(all="ignore"):
-                samples[:] = values[top::down, left::across][: 2 * _ROWS, : 2 * _COLUMNS]
+                samples[:] = values[top::down, left::across][:_ROWS, : 2 * _COLUMNS]
         self._edges = _edges(samples)
         self._measured: tuple[Floats | None, Vector] = None, STILL
 
@@ -48,7 +48,7 @@ class Thumbnail:
         edges, shift = self._measured
         if edges is not before._edges:
             x, y = _shift(before._edges, self._edges) if before._size == self._size else STILL
-            shift = 2 * self._steps[1] * x, 2 * self._steps[0] * y
+            shift = 2 * self._steps[1] * x, self._steps[0] * y
             self._measured = before._edges, shift
         return shift
 
@@ -62,8 +62,7 @@ def _edges(samples: Floats) -> Floats:
     small, edges = np.empty((_ROWS, _COLUMNS), np.float32), np.zeros((_ROWS, _COLUMNS), np.float32)
     for y in range(_ROWS):
         for x in range(_COLUMNS):
-            small[y, x] = samples[2 * y, 2 * x] + samples[2 * y, 2 * x + 1]
-            small[y, x] += samples[2 * y + 1, 2 * x] + samples[2 * y + 1, 2 * x + 1]
+            small[y, x] = samples[y, 2 * x] + samples[y, 2 * x + 1]
     knee = np.float32(1e-9)
     for y in range(1, _ROWS - 1):
         for x in range(1, _COLUMNS - 1):

@@ -23,10 +23,14 @@ class Motion:
         self.velocity = STILL
         """Of the box's centre in pixels a second, apart from the camera's motion."""
         self._width, self._height = width, height
+        self._beyond = STILL
+        """How far past the frame's edge the camera has carried the target, since the box stops there."""
 
     def shift(self, camera_motion: Vector) -> None:
         """Carry the box along with the whole picture, which has moved by so many pixels."""
-        self.box = self.limited(self.box.moved(*camera_motion))
+        carried = self.box.moved(*camera_motion).moved(*self._beyond)
+        self.box = self.limited(carried)
+        self._beyond = carried.x - self.box.x, carried.y - self.box.y
 
     def predict(self, seconds: float) -> Box:
         """Where the box will be, if it keeps its course for so long."""
@@ -39,7 +43,7 @@ class Motion:
         dx, dy = x - old_x + (w - old_w) / 2, y - old_y + (h - old_h) / 2
         rate = compound(_VELOCITY_RATE, seconds * FRAME_RATE)
         self.velocity = vx + rate * (dx / seconds - vx), vy + rate * (dy / seconds - vy)
-        self.box = self.limited(box)
+        self.box, self._beyond = self.limited(box), STILL
 
     def coast(self, seconds: float, brake: bool = False) -> None:
         """The target was not seen, and keeps its course. Braking keeps the box near to where it last was."""
@@ -50,7 +54,7 @@ class Motion:
 
     def place(self, box: Box, keep_course: bool) -> None:
         """The target turned up here, by a way that says nothing of its velocity."""
-        self.box = box
+        self.box, self._beyond = box, STILL
         if not keep_course:
             self.velocity = STILL
 

@@ -1,4 +1,4 @@
-"""The fitted rule that joins the online filter's evidence with the network's."""
+"""The fitted rule that turns all the evidence for a box into a probability."""
 
 from __future__ import annotations
 
@@ -18,58 +18,46 @@ class Clues(NamedTuple):
 
     network_logit: float
     network_score: float
-    network_lead: float
-    """Its score less the best at any other place."""
-    object_score: float
-    size_error: float
-    size_change: float
-    """From the expected box to the network's."""
-    short_likeness: float
-    long_likeness: float
-    """Under the online filter's two models."""
+    share_of_first: float
+    """That score over the one on the first frame."""
+    likeness: float
+    """The online model's."""
     familiarity: float
-    """Of the surroundings' colours."""
-    filter_lead: float
-    """Its likeness less that of the filter's own choice."""
-    is_filters_choice: float
+    """Of the surroundings."""
     disagreement: float
-    """The distance from the network's box to the filter's."""
+    """The distance from the network's box to the online model's."""
     distance: float
     """From where the target's course leads."""
     in_view: float
+    course_in_view: float
+    """Low when the target has left by an edge."""
+    is_redetection: float
+    """Whether a sweep proposed the place, as the best of many."""
     unseen: float
     """The log of the time since the target was last seen."""
     suspicion: float
-    """High soon after a long gap, when another object may have been taken for the target."""
+    """High soon after a long gap or a jump, when another object may have been taken for the target."""
     unjudged: float
     """The log of the time since it was last judged to be there."""
-    lasting_score: float
-    usual_score: float
-    recent_score: float
-    """The network's on this target: over all its time, about a second, and the last few frames."""
-    usual_disagreement: float
     is_light: float
     """Whether the online model is one that consults the network only now and then."""
-
-
-STEERING = ("network_score", "short_likeness", "distance", "unseen")
-"""The clues that choose the box. With more, a tracker talks itself into keeping or dropping a target."""
+    usual_score: float
+    recent_score: float
+    usual_disagreement: float
+    """The means of those clues: over about a second, or over the last few frames."""
+    lowest_score: float
+    lowest_likeness: float
+    """Of the last few seconds: after a dip, the box may be on something else."""
 
 
 class Judge:
-    """A linear rule steers the tracker. A small network with all the clues then says how far to trust it."""
+    """A network of one hidden layer."""
 
     def __init__(self, weights: Mapping[str, Any]) -> None:
-        steering, self._hidden, self._out = (
+        self._hidden, self._out = (
             np.column_stack([weights[f"judge.{layer}.weight"], weights[f"judge.{layer}.bias"]]).astype(float)
-            for layer in ("steering", "hidden", "out")
+            for layer in ("hidden", "out")
         )
-        self._steering: list[float] = steering[0].tolist()
-
-    def merit(self, network_score: float, short_likeness: float, distance: float, unseen: float) -> float:
-        """The rule's logit that a place is the target's."""
-        a, b, c, d, bias = self._steering
-        return a * network_score + b * short_likeness + c * distance + d * unseen + bias
 
     def probability(self, clues: Clues, box: Box) -> float:
         """That the chosen box is on the target. Only training looks at the box itself."""

@@ -19,7 +19,6 @@ from fit_tracking.network.geometry import (
     BOX,
     EDGES,
     OBJECT_EDGES,
-    OBJECT_SCORE,
     SCORE,
     SIZE_ERROR,
     STRIDE,
@@ -44,7 +43,6 @@ class Match(NamedTuple):
     """The log of the relative error to expect in its sides."""
     object_box: Box
     """The whole object there, however the user's box was drawn."""
-    object_score: float
 
 
 class Matcher:
@@ -70,7 +68,7 @@ def outline_once(network: Network, frame: Frame, box: Box) -> Match:
 def _matches(outputs: Shorts, around: Box, point: tuple[float, float]) -> list[Match]:
     (x, y), across, down, half = around.center, around.w / BOX, around.h / BOX, len(outputs) * STRIDE / 2
     found = _read(outputs, x - across * half, y - down * half, across, down, *point)
-    return [Match(Box(*row[:4]), row[4], row[5], Box(*row[6:10]), row[10]) for row in found.tolist()]
+    return [Match(Box(*row[:4]), row[4], row[5], Box(*row[6:10])) for row in found.tolist()]
 
 
 def _crop(frame: Frame, box: Box, side: int) -> Patch:
@@ -103,7 +101,7 @@ def _read_cell(outputs: Shorts, row: int, column: int, out: NDArray[np.float64])
                 )
     for at in range(len(out)):
         out[at] /= weights
-    out[4], out[10] = _score(outputs[row, column, SCORE]), _score(outputs[row, column, OBJECT_SCORE])
+    out[4] = _score(outputs[row, column, SCORE])
 
 
 @kernel
@@ -111,7 +109,7 @@ def _read(
     outputs: Shorts, left: float, top: float, across: float, down: float, point_x: float, point_y: float
 ) -> NDArray[np.float64]:
     """The crop starts at (left, top) of the frame, and its pixels are `across` × `down` of the frame's."""
-    found, count = np.zeros((1 + _PEAKS, 11)), 0
+    found, count = np.zeros((1 + _PEAKS, 10)), 0
     taken = np.zeros(outputs.shape[:2], np.bool_)
     rows, columns = outputs.shape[0], outputs.shape[1]
     first_row = min(max(math.floor((point_y - top) / down / STRIDE - 0.5), 0), rows - 2)

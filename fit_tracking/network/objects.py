@@ -15,15 +15,14 @@ _SMALLEST_GUESS, _LARGEST_GUESS = 10.0, 0.7  # Pixels a side, and the share of t
 _GUESSES = 9  # Sizes between those.
 _ASPECTS = (0.5, 1.5)
 _LEAST_SCORE = 0.25  # Below this, there is no object under a click.
-_OFF_CENTRE = 0.25  # In boxes: the spread of clicks around an object's centre.
-_POWER = 2.0
-_BIG = 0.0
-_PBIG = 0.2
+_OFF_CENTRE = 0.2  # In boxes: the spread of clicks around an object's centre.
+_LARGER = 0.2  # The power of its area that an outline's vote is multiplied by: parts are outlined too.
 _PICTURE_SHARES = (0.5, 0.65, 0.8, 0.95)  # Of a picture's sides, that its object may fill.
-_LOOSE = 0.66  # IoU with the object's box, below which the user's is loose,
+_LOOSE = 0.62  # IoU with the object's box, below which the user's is loose,
 _INSIDE = 0.8  # if this share of the object's lies inside it,
+_LONGEST_SIDE = 0.9  # neither of its sides is longer than this share of the user's,
 _SMALLEST_SHARE = 0.25  # it fills this share of it,
-_SURE_SCORE = 0.8  # and the network is this sure.
+_SURE_SCORE = 0.75  # and the network is this sure.
 
 
 class Outline(NamedTuple):
@@ -56,7 +55,7 @@ def object_at(network: Network, frame: Frame, x: float, y: float) -> Box | None:
         across, down = (x - box.center[0]) / box.w, (y - box.center[1]) / box.h
         if score >= _LEAST_SCORE and max(abs(across), abs(down)) < 0.5:
             votes[box] = (
-                score**_POWER * math.exp(-(across**2 + down**2) / (2 * _OFF_CENTRE**2)) * box.area**_BIG
+                score**2 * math.exp(-(across**2 + down**2) / (2 * _OFF_CENTRE**2)) * box.area**_LARGER
             )
     return max(
         votes, key=lambda box: sum(vote * box.iou(other) for other, vote in votes.items()), default=None
@@ -68,7 +67,7 @@ def object_in_picture(network: Network, frame: Frame) -> Box:
     whole = Box(0, 0, frame.width, frame.height)
     best = max(
         (outline(network, frame, whole.grown(share)) for share in _PICTURE_SHARES),
-        key=lambda each: each.score * each.box.area**_PBIG,
+        key=lambda each: each.score * each.box.area**_LARGER,
     )
     return best.box if best.score >= _LEAST_SCORE else whole
 
@@ -79,4 +78,5 @@ def tightened(network: Network, frame: Frame, box: Box) -> Box:
         return box
     seen, score = outline(network, frame, box)
     is_inside = seen.intersection(box).area >= _INSIDE * seen.area and seen.area >= _SMALLEST_SHARE * box.area
-    return seen if is_inside and score >= _SURE_SCORE and seen.iou(box) < _LOOSE else box
+    is_smaller = max(seen.w / box.w, seen.h / box.h) < _LONGEST_SIDE
+    return seen if is_inside and is_smaller and score >= _SURE_SCORE and seen.iou(box) < _LOOSE else box

@@ -104,7 +104,7 @@ class Target:
 
     def change_tracker(self, prototype: Tracker[Any], frame: Frame) -> None:
         """Only while plainly in view: a new tracker would learn whatever is in the box."""
-        if self.result.score > 0.5:
+        if self.result.found and self.result.score > 0.5:
             with contextlib.suppress(ValueError):  # Too little is in the image; a later frame will do.
                 tracker = copy.copy(prototype)
                 tracker.init(frame, self.result.box)

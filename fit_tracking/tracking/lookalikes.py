@@ -14,11 +14,12 @@ from fit_tracking.frames.frame import Frame, Pixels
 from fit_tracking.motion.filter import Vector
 
 _SNAPSHOT_SECONDS = 0.5  # Between snapshots.
+_LEAST_EFFORT = 0.35  # An older snapshot would say too little.
 _SNAPSHOT_PIXELS = 240_000  # A larger frame is shrunk, which bounds the time and the memory.
 _SAME_OBJECT = 0.2  # IoU above which two boxes are on one object.
-_AS_ALIKE = 0.7  # Of a candidate's likeness, that an earlier object needs to have been that candidate.
+_AS_ALIKE = 0.55  # Of a candidate's likeness, that an earlier object needs to have been that candidate.
 _SPEED = 3.0  # Boxes a second by which a look-alike may have moved since the snapshot,
-_SLACK = 1.0  # and boxes besides, for errors in the camera's motion.
+_CAMERA_ERROR = 1.0  # and boxes besides, for errors in the camera's motion.
 _MOST_FOLLOWED = 4
 _GONE = 0.4  # Of a followed look-alike's first likeness, below which it has left.
 
@@ -49,9 +50,9 @@ class LookAlikes:
         if self._followed:
             self._followed = [each._replace(box=each.box.moved(*camera_motion)) for each in self._followed]
 
-    def remember(self, frame: Frame, target: Box) -> None:
-        """The target is surely in this box."""
-        if self._age >= _SNAPSHOT_SECONDS or self._snapshot is None:
+    def remember(self, frame: Frame, target: Box, effort: float = 1.0) -> None:
+        """The target is surely in this box. With less `effort`, snapshots are farther apart."""
+        if self._age * max(effort, _LEAST_EFFORT) >= _SNAPSHOT_SECONDS or self._snapshot is None:
             self._snapshot, self._target, self._followed = _snapshot_of(frame), target, []
             self._scale, self._age, self._x, self._y = self._snapshot.shape[1] / frame.width, 0.0, 0.0, 0.0
 
@@ -77,17 +78,17 @@ class LookAlikes:
         radius = min(
             math.dist(then.center, self._target.center),
             math.dist(box.center, course.center),
-            (_SLACK + _SPEED * self._age) * math.sqrt(box.area),
+            (_CAMERA_ERROR + _SPEED * self._age) * math.sqrt(box.area),
         )
         if self._snapshot is None or then.iou(self._target) or box.iou(course) > _SAME_OBJECT:
             return False
         likeness, scale = appearance.recognise(context, box).likeness, self._scale
         snapshot = Frame(cv2.cvtColor(self._snapshot, cv2.COLOR_YUV2BGR_I420))
-        scan, (across, down), _, _ = appearance.scanners()[0]
+        across, down = appearance.reach
         past, across, down = Context(snapshot, context.rule), across * box.w, down * box.h
         for dx in (-across, across) if radius > across else (0,):
             for dy in (-down, down) if radius > down else (0,):
-                for each in scan(past, then.moved(dx, dy).scaled(scale, scale)):
+                for each in appearance.scan(past, then.moved(dx, dy).scaled(scale, scale)):
                     other = each.box.scaled(1 / scale, 1 / scale)
                     if (
                         each.likeness >= _AS_ALIKE * likeness

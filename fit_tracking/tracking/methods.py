@@ -24,6 +24,7 @@ from fit_tracking.tracking.tracker import Tracker, TrackerOptions
 
 _SPOT_SCALE_STEP = 1.045  # Between the sizes tried: it moves a default box's edge by about a quarter cell.
 _SPOT_SCALE_CATCH_UP = 0.15  # Steps further for each nominal frame since the size was last tried.
+_LEARNED_RADIUS = 0.6  # Of `search_radius`. The camera's motion, the course and the network do the rest.
 _SFCT_SCALE_STEP = 1.08  # Between the sizes tried: it moves a default box's edge by about a resampled pixel.
 
 
@@ -64,14 +65,15 @@ _PAPER_SFCT = SfctOptions(**vars(_PAPER_FCT), scale_rate=0.12, scale_interval=5,
 
 
 def _spot_parts(options: FitSpotOptions, network: Network | None, *refiners: Refiner) -> Parts:
-    """The network sizes the box. Without it, a search of sizes does."""
-    online = partial(SpotAppearance, options)
+    """The network sizes the box, and undoes drift. Without it, a search of sizes and a second model do."""
     if network:
+        radius = max(round(_LEARNED_RADIUS * options.search_radius), 2)
+        online = partial(SpotAppearance, dataclasses.replace(options, memory=False, search_radius=radius))
         teaming = Teaming(network, resizes=options.scale_rate > 0)
         return Parts(partial(LearnedAppearance, online, teaming), refiners, judged=True)
     if options.scale_rate:
         refiners += (ScaleRefiner(_SPOT_SCALE_STEP, options.scale_rate, catch_up=_SPOT_SCALE_CATCH_UP),)
-    return Parts(online, refiners)
+    return Parts(partial(SpotAppearance, options), refiners)
 
 
 def _light_parts(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 from typing import NamedTuple
 
 from fit_tracking.appearance.likeness import PLAUSIBLE, WEAK, logistic
@@ -14,6 +15,8 @@ _LEAST_VIEW = 0.25  # The share in view below which the target is leaving.
 _TOUCHING = 0.1  # IoU with another target, above which that one would be learned too.
 _SAME_OBJECT = 0.5  # IoU with another target, above which the box is on that one.
 _LONGEST_DOUBT = 0.06  # Seconds from a first weak match to the loss: a blurred frame or two may pass.
+FOUND = 0.8  # The probability that `found` takes: following the wrong thing is worse than stopping.
+_JUMP_AS_GAP = 1.0  # Seconds of a gap that is as suspicious as a jump to another place.
 _LONGEST_GAP = 5.0  # Seconds, beyond which a gap is no more suspicious.
 _LONGEST_PREDICTION = 1.01  # Seconds for which a course can be trusted without a sighting.
 
@@ -27,6 +30,11 @@ class State(enum.Enum):
     """The box is a guess."""
     LOST = enum.auto()
     """The box stays, and the whole frame is searched."""
+
+    @property
+    def is_seen(self) -> bool:
+        """Whether the box is a match, not a guess."""
+        return self is State.TRACKING or self is State.UNCERTAIN
 
 
 class Verdict(enum.Enum):
@@ -54,7 +62,11 @@ class Verdict(enum.Enum):
     """It is not the target."""
 
 
-_SEEN = (Verdict.FOLLOW, Verdict.LEARN, Verdict.ACCEPT, Verdict.REDETECT)
+ACCEPTED = (Verdict.LEARN, Verdict.ACCEPT, Verdict.REDETECT)
+"""A full search found the target."""
+MISSED = (Verdict.DOUBT, Verdict.REJECT, Verdict.GUESS, Verdict.MISS)
+"""It is worth searching elsewhere."""
+_SEEN = (Verdict.FOLLOW, *ACCEPTED)
 
 
 class Evidence(NamedTuple):
@@ -91,8 +103,13 @@ class Presence:
         self.state = State.TRACKING
         self.unseen_seconds = self.seen_seconds = self.last_gap_seconds = 0.0
         """Since the target was last seen, since it was last missed, and for how long it was missed then."""
-        self._detect_loss, self._judged = detect_loss, judged
+        self._detect_loss, self.judged = detect_loss, judged
         self._doubted_seconds: float | None = None
+
+    @property
+    def never_seen(self) -> bool:
+        """Whether the target is known only from a picture."""
+        return self.unseen_seconds == math.inf
 
     def judge(self, evidence: Evidence, seconds: float) -> Verdict:
         """The verdict on a full search, `seconds` after the last frame."""
@@ -103,12 +120,12 @@ class Presence:
         likeness, in_view, on_other, _, _ = evidence
         if evidence.is_hidden() and self.unseen_seconds + seconds < _LONGEST_PREDICTION:
             return Verdict.COAST
-        if evidence.is_swapped() or (self._judged and in_view < _LEAST_VIEW):
+        if evidence.is_swapped() or (self.judged and in_view < _LEAST_VIEW):
             return Verdict.REJECT
         if likeness < _GONE:
-            return Verdict.MISS if self._judged and in_view >= _PLAIN_VIEW else Verdict.REJECT
+            return Verdict.MISS if self.judged and in_view >= _PLAIN_VIEW else Verdict.REJECT
         if likeness < WEAK or in_view < _LEAST_VIEW:
-            return Verdict.GUESS if self._judged else Verdict.DOUBT
+            return Verdict.GUESS if self.judged else Verdict.DOUBT
         return Verdict.LEARN if in_view >= _PLAIN_VIEW and on_other <= _TOUCHING else Verdict.ACCEPT
 
     def judge_hurried(self, evidence: Evidence) -> Verdict:
@@ -123,6 +140,8 @@ class Presence:
     def observe(self, verdict: Verdict, seconds: float) -> State:
         """Move to the next state, `seconds` after the last frame."""
         self.unseen_seconds += seconds
+        if verdict is Verdict.REDETECT:
+            self.last_gap_seconds, self.seen_seconds = max(self.last_gap_seconds, _JUMP_AS_GAP), 0.0
         if verdict in _SEEN:
             self.seen_seconds += seconds
             self.state, self._doubted_seconds, self.unseen_seconds = State.TRACKING, None, 0.0
@@ -148,14 +167,20 @@ class Announcer:
     def __init__(self) -> None:
         self._unfound_seconds = 0.0
 
-    def announce(self, state: State, likely: bool, seconds: float) -> tuple[bool, bool]:
+    @property
+    def doubts(self) -> bool:
+        """Whether the last frame was not found."""
+        return self._unfound_seconds > 0
+
+    def announce(self, state: State, probability: float | None, seconds: float) -> tuple[bool, bool]:
         """Whether the target is found and, if it is not, whether it is predicted."""
-        found = state in (State.TRACKING, State.UNCERTAIN) and likely
+        found = state.is_seen and (probability is None or probability >= FOUND)
         self._unfound_seconds = 0.0 if found else self._unfound_seconds + seconds
         return found, not found and state is not State.LOST and self._unfound_seconds < _LONGEST_PREDICTION
 
 
-def confidence(likeness: float, judged: float | None, found: bool) -> float:
-    """The score of a box from 0 to 1, which is at least 0.5 just when the target is found."""
-    score = logistic(likeness) if judged is None else judged
-    return max(score, 0.5) if found else min(score, 0.49)
+def confidence(likeness: float, judged: float | None, seen: bool) -> float:
+    """The score of a box from 0 to 1, which is under 0.5 for a guess, and at least that if it is found."""
+    if judged is not None:
+        return judged if seen else min(judged, 0.49)
+    return max(logistic(likeness), 0.5) if seen else min(logistic(likeness), 0.49)

@@ -4,62 +4,79 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
-from fit_tracking.appearance.base import Candidate, Context, Scanner
+from fit_tracking.appearance.base import Appearance, Candidate, Context
 from fit_tracking.box import Box
+from fit_tracking.motion.cuts import Cuts
 
-_BUDGET = 9.0  # A frame's work, in scans of the online filter.
 _SIZES = (1.0, 1.4, 1.0, 0.7)  # Of the box on successive passes: it may come back nearer or farther.
-_ANY_SIZES = (1.0, 1.0, 1.5, 0.67, 1.0, 2.3, 0.44, 3.4, 0.3, 5.0, 0.2)  # For one that was never seen.
+_OTHER_SIZES = (1.5, 0.67, 2.3, 0.44, 3.4, 0.3, 0.2)  # For a target that is known only from a picture.
+_HASTE = 3  # Times the usual scans, when a new scene may have brought the target back,
+_HASTY_FRAMES = 12  # for so many frames.
 _NEAR_TILES = 9  # The target's own and those around it.
 
 
 class Redetector:
-    """Sweeps take turns: one stays near the target's place, and one for each scanner covers the frame."""
+    """Half of the tiles sweep the frame, and the rest keep returning to where the target is likeliest."""
 
-    def __init__(self, width: int, height: int, unseen: bool = False) -> None:
-        """The target is `unseen` if it is known only from a picture."""
-        self._size, self._unseen = (width, height), unseen
-        self._sweeps: deque[tuple[int, _Tiles | None]] = deque()
-        self._near: deque[Box] = deque()
-        self._near_passes, self._credit = 0, 0.0
-
-    def propose(
-        self, context: Context, scanners: Sequence[Scanner], last: Box, effort: float,
-        is_free: Callable[[Box], bool],
-    ) -> Box | None:  # fmt: skip
-        """Spend `effort` of a frame's budget, and return the best box that may be the target."""
-        if not self._sweeps:
-            sizes = _ANY_SIZES if self._unseen else _SIZES
-            self._sweeps += [] if self._unseen else [(0, None)]
-            self._sweeps += [
-                (at, _Tiles(self._size, each.reach, last, sizes)) for at, each in enumerate(scanners)
-            ]
-        self._credit += effort * _BUDGET
-        index, sweep = self._sweeps[0]
-        scan, reach, cost, bar = scanners[index]
-        if self._credit < max(cost, min(_BUDGET, scanners[0].cost)):
-            return None
-        self._sweeps.rotate(-1)
-        found: list[Candidate] = []
-        while self._credit >= cost:
-            self._credit -= cost
-            found += scan(context, next(sweep) if sweep else self._next_near(reach, last))
-        found = [each for each in found if each.likeness >= bar and is_free(each.box)]
-        return max(found, key=lambda each: each.likeness).box if found else None
+    def __init__(self, width: int, height: int) -> None:
+        self._size = width, height
+        self._cuts: Cuts | None = None
+        self._restart()
 
     def end_sweep(self) -> None:
         """The target is back, so the next sweep starts afresh from where it is lost then."""
-        if self._sweeps:
-            self._sweeps, self._near, self._near_passes, self._unseen = deque(), deque(), 0, False
+        if self._cuts:
+            self._cuts = None
+            self._restart()
 
-    def _next_near(self, reach: tuple[float, float], last: Box) -> Box:
+    def _restart(self, hasty_scans: int = 0) -> None:
+        self._hasty_scans = hasty_scans
+        self._far: _Tiles | None = None
+        self._near: deque[Box] = deque()
+        self._other_sizes: deque[_Tiles] = deque()
+        self._scans, self._near_passes, self._credit = 0, 0, 0.0
+
+    def propose(
+        self, context: Context, appearance: Appearance, course: Box, last_seen: Box | None,
+        effort: float, is_free: Callable[[Box], bool],
+    ) -> Box | None:  # fmt: skip
+        """Spend `effort` of a frame's scans, and return the best box that may be the target."""
+        self._cuts = self._cuts or Cuts()
+        if self._cuts.is_new_scene(context.frame):
+            self._restart(round(_HASTY_FRAMES * _HASTE * appearance.scans_a_frame))
+        effort *= _HASTE if last_seen is None or self._scans < self._hasty_scans else 1
+        due, self._credit = divmod(self._credit + effort * appearance.scans_a_frame, 1)
+        found: list[Candidate] = []
+        for _ in range(int(due)):
+            found += appearance.scan(context, self._next_tile(appearance.reach, course, last_seen))
+        found = [each for each in found if each.likeness >= appearance.scan_bar and is_free(each.box)]
+        return max(found, key=lambda each: each.likeness).box if found else None
+
+    def _next_tile(self, reach: tuple[float, float], course: Box, last_seen: Box | None) -> Box:
+        start = Box.around(*course.center, *(last_seen or course)[2:])
+        self._far = self._far or _Tiles(self._size, reach, start, _SIZES if last_seen else (1.0,))
+        self._scans += 1
+        if last_seen is None:
+            return next(self._far) if self._scans % 3 else self._next_other_size(reach, course)
+        if self._scans <= max(_NEAR_TILES, self._hasty_scans) or self._scans % 2:
+            return next(self._far)
+        if self._scans % 4:
+            return last_seen if self._scans % 8 == 2 else course
         if not self._near:
-            box = last.grown(_SIZES[self._near_passes % len(_SIZES)])
-            self._near += itertools.islice(_Tiles(self._size, reach, box), _NEAR_TILES)
+            box = last_seen.grown(_SIZES[self._near_passes % len(_SIZES)])
+            self._near += itertools.islice(_Tiles(self._size, reach, box), 1, _NEAR_TILES)
             self._near_passes += 1
-        return self._near.popleft()
+        return self._near.popleft() if self._near else course
+
+    def _next_other_size(self, reach: tuple[float, float], box: Box) -> Box:
+        """The sizes take turns, so that the many tiles of the smallest hold up no other."""
+        self._other_sizes = self._other_sizes or deque(
+            _Tiles(self._size, reach, box, (each,)) for each in _OTHER_SIZES
+        )
+        self._other_sizes.rotate(-1)
+        return next(self._other_sizes[-1])
 
 
 class _Tiles(Iterator[Box]):

@@ -7,29 +7,24 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from fit_tracking.appearance.base import Appearance, Candidate, Context, Past, Refiner
-from fit_tracking.appearance.likeness import PLAUSIBLE
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Frame
 from fit_tracking.motion.camera import Thumbnail
 from fit_tracking.motion.filter import STILL, Motion, Vector
 from fit_tracking.rates import FRAME_RATE, FRAME_SECONDS
-from fit_tracking.tracking.lookalikes import LookAlikes
-from fit_tracking.tracking.presence import GOOD, Announcer, Evidence, Presence, State, Verdict, confidence
-from fit_tracking.tracking.redetection import Redetector
+from fit_tracking.tracking.finder import Finder, Search
+from fit_tracking.tracking.presence import ACCEPTED, GOOD, Announcer, Presence, State, Verdict, confidence
 from fit_tracking.tracking.result import Result
-from fit_tracking.tracking.schedule import Pace, Schedule
+from fit_tracking.tracking.schedule import Pace
 from fit_tracking.tracking.step import Step
 
-Finding = tuple[Candidate, Verdict]
-
 _ON_COURSE = (Verdict.LEARN, Verdict.ACCEPT)
-_ACCEPTED = (*_ON_COURSE, Verdict.REDETECT)
 _UNSEEN = (Verdict.COAST, Verdict.WAIT, Verdict.MISS)
-_MISSED = (Verdict.DOUBT, Verdict.REJECT, Verdict.GUESS, Verdict.MISS)
 
 _TRUSTED_COURSE = 0.8  # The share of its last velocity that best foretells a target's next move.
-_PICTURE_BAR = 0.6  # The likeness that it takes to find a target that is known only from a picture.
-_SURE = 0.8  # The probability above which whatever else is in view cannot be the target.
+_CAMERA_EFFORT = 0.3  # Below this, θ has no time to measure the camera's motion.
+_LIGHT_EFFORT = 0.35  # A light tracker's share of the usual time for snapshots and the network's sweeps.
+_LARGEST_PICTURED = 0.8  # Of the frame's sides: the size at which a pictured target is first looked for.
 _HEAVIEST_FRAME = 3.0  # In nominal frames: after a long gap, one picture must not replace what was learned.
 _CORRECTION_FRAMES = 8.0  # The weight of one lesson on a corrected box: a third of FIT-SPOT*'s template.
 _CORRECTION_LESSONS = 8  # By then next to nothing of the old short-term model is left.
@@ -44,7 +39,7 @@ class Parts(NamedTuple):
     refiners: Sequence[Refiner] = ()
     """In the order in which they run."""
     judged: bool = False
-    """Whether the network judges each match, so that its likeness stands for a true probability."""
+    """Whether the network judges its matches, so that they come with a probability."""
     light: bool = False
     """Whether its search is so fast that measuring the camera's motion would take as long."""
 
@@ -53,61 +48,57 @@ class Track:
     """`published` keeps to the papers, which search every frame in full and know no time."""
 
     def __init__(self, parts: Parts, context: Context, box: Box, detect_loss: bool, published: bool) -> None:
-        self._new_appearance, self._refiners, self._judged, self._light = parts
+        self._new_appearance, self._refiners, judged, light = parts
         self._detect_loss, self._published = detect_loss, published
-        self._thumbnail = Thumbnail.of(context.frame) if self._judged and not self._light else None
-        self._camera_motion = STILL
-        self._size = context.frame.width, context.frame.height
+        self._follows_camera, self._effort = judged and not light, _LIGHT_EFFORT if judged and light else 1.0
+        self._size: tuple[int, int] | None
+        self._size = size = context.frame.width, context.frame.height
+        """Of the last frame, or None if that was only a picture of the target."""
+        self._thumbnail = Thumbnail.of(context.frame) if self._follows_camera else None
         self._appearance = self._new_appearance(context, box)
-        self._motion = Motion(box, *self._size)
-        self._presence = Presence(detect_loss, self._judged)
-        self._announcer = Announcer()
-        self._schedule = Schedule(box)
-        self._redetector, self._lookalikes = Redetector(*self._size), LookAlikes()
-        self._first_in_view = box.share_within(*self._size)
-        self._only_pictured = False
-        if detect_loss:
-            self._lookalikes.remember(context.frame, box)
+        self._motion = Motion(box, *size)
+        self._presence, self._announcer = Presence(detect_loss, judged), Announcer()
+        self._finder = Finder(box, size, self._effort, detect_loss)
+        self._finder.sighted(context, box, None)
+        self._first_in_view = box.share_within(*size)
         self._unrefined_frames = 0.0
         """Nominal frames since a full search was last accepted."""
 
     def step(self, step: Step, pace: Pace) -> Result:
         """Search, judge, and only then change the box and what was learned."""
         was_lost = self._presence.state is State.LOST
-        context = Context(step.frame, pace.rule, self._begin_frame(step, was_lost))
+        self._fit_frame(step.frame)
+        camera_motion = self._follow_camera(step.frame, step.camera_motion, pace.effort > _CAMERA_EFFORT)
+        expected = self._motion.box if was_lost else self._expected(step)
+        context = Context(step.frame, pace.rule, self._pass_time(step, expected, was_lost))
 
+        search = Search(
+            context, step, pace, self._appearance, self._presence, self._motion, expected, self._first_in_view
+        )
         hurried = step.allowance.hurried and not self._published
-        difficult = bool(step.others) or self._presence.state is not State.TRACKING
-        local_will_do = not was_lost and self._schedule.plan(pace.effort, difficult)
-        finding = None
-        if hurried:
-            finding = self._search_hurriedly(context, step, was_lost)
-        elif local_will_do:
-            finding = self._search_locally(context, step, pace)
-        candidate, verdict = finding or self._search_fully(context, step, pace, was_lost)
+        candidate, verdict = self._finder.find(search, camera_motion, hurried, self._announcer.doubts)
 
         state, box = self._presence.observe(verdict, step.seconds), candidate.box
-        if verdict in _ACCEPTED:
+        if verdict in ACCEPTED:
             box = self._refine_and_learn(context, candidate, learn=verdict is Verdict.LEARN)
         if state is not State.LOST:
             self._move(box, Verdict.REDETECT if was_lost else verdict, step.seconds)
-        if verdict in _ON_COURSE and self._detect_loss and not was_lost:
-            self._redetector.end_sweep()
-            if candidate.probability is None or candidate.probability > _SURE:
-                self._lookalikes.remember(step.frame, box)
-        return self._result(context, step, candidate)
+        if verdict in _ON_COURSE and candidate.is_likely and not was_lost:
+            self._finder.sighted(context, box, candidate.probability, pace.effort)
+        return self._result(context, step, candidate, camera_motion)
 
     def correct(self, context: Context, box: Box) -> None:
         """Move to a box that is known to be right, and learn it until a search would stay there."""
         self._fit_frame(context.frame)
-        self._follow_camera(context.frame, STILL)
+        self._follow_camera(context.frame, STILL, self._thumbnail is not None)
         # A wrong box that overlaps the right one has been learned, and takes longer to unlearn.
         overlap = box.iou(self._motion.box)
         fewest = _CORRECTION_LESSONS * min(overlap, 1 - overlap)
         self._motion.place(box, keep_course=self._presence.state is not State.LOST)
         self._presence.observe(Verdict.ACCEPT, 0.0)
-        self._redetector.end_sweep()
-        self._first_in_view, self._unrefined_frames = box.share_within(*self._size), 0.0
+        self._finder.sighted(context, box, None)
+        self._first_in_view = box.share_within(context.frame.width, context.frame.height)
+        self._unrefined_frames = 0.0
         for lesson in range(1, _CORRECTION_LESSONS + 1):
             self._appearance.learn(context, Candidate(box, 1.0, certain=True), _CORRECTION_FRAMES)
             if lesson < fewest:
@@ -120,109 +111,48 @@ class Track:
     def start_lost(self) -> None:
         """The first frame was only a picture, which says nothing of the target's place or size."""
         self._presence.observe(Verdict.REJECT, math.inf)
-        self._only_pictured = True
+        self._size = None
 
     def recognise(self, context: Context, box: Box) -> float:
-        """From 0 to 1."""
+        """How much the object at about this box looks like the target, from 0 to 1."""
         return min(max(self._appearance.recognise(context, box).likeness, 0.0), 1.0)
 
-    def _begin_frame(self, step: Step, lost: bool) -> Past:
-        self._fit_frame(step.frame)
-        self._follow_camera(step.frame, step.camera_motion)
-        self._lookalikes.pass_time(step.seconds, self._camera_motion)
-        frames = 1.0 if self._published else min(step.seconds * FRAME_RATE, _HEAVIEST_FRAME)
-        self._unrefined_frames = frames if lost else self._unrefined_frames + frames
-        course = self._motion.box if lost else self._expected(step)
-        times = self._presence.unseen_seconds, self._presence.seen_seconds, self._presence.last_gap_seconds
-        return Past(course, *times, self._unrefined_frames, any(map(course.iou, step.others)))
-
-    def _follow_camera(self, frame: Frame, known: Vector | None) -> None:
-        self._camera_motion = known or STILL
-        if before := self._thumbnail:
-            self._thumbnail = Thumbnail.of(frame)
-            self._camera_motion = known or self._thumbnail.shift_since(before)
-        if self._camera_motion != STILL:
-            self._motion.shift(self._camera_motion)
-
     def _fit_frame(self, frame: Frame) -> None:
-        if (size := (frame.width, frame.height)) == self._size and not self._only_pictured:
+        if (size := (frame.width, frame.height)) == self._size:
             return
-        if self._only_pictured:
+        if self._size is None:
             (width, height), (_, _, w, h) = size, self._motion.box
-            box = Box.around(width / 2, height / 2, w, h).grown(min(1, 0.8 * width / w, 0.8 * height / h))
-            self._motion, self._only_pictured = Motion(box, *size), False
+            shrunk = min(_LARGEST_PICTURED * min(width / w, height / h), 1.0)
+            self._motion = Motion(Box.around(width / 2, height / 2, w * shrunk, h * shrunk), *size)
         else:
             self._motion.resize(*size)
-        self._size, self._lookalikes = size, LookAlikes()
-        self._redetector = Redetector(*size, unseen=self._presence.unseen_seconds == math.inf)
+        self._size, self._finder = size, Finder(self._motion.box, size, self._effort, self._detect_loss)
+
+    def _follow_camera(self, frame: Frame, known: Vector | None, measure: bool) -> Vector:
+        """Carry the box along with the picture, and return how far that has moved."""
+        before, shift = self._thumbnail, known or STILL
+        self._thumbnail = Thumbnail.of(frame) if measure and self._follows_camera else None
+        if before and self._thumbnail and not known:
+            shift = self._thumbnail.shift_since(before)
+        if shift != STILL:
+            self._motion.shift(shift)
+        return shift
+
+    def _pass_time(self, step: Step, expected: Box, lost: bool) -> Past:
+        frames = 1.0 if self._published else min(step.seconds * FRAME_RATE, _HEAVIEST_FRAME)
+        self._unrefined_frames = frames if lost else self._unrefined_frames + frames
+        times = self._presence.unseen_seconds, self._presence.seen_seconds, self._presence.last_gap_seconds
+        return Past(expected, *times, self._unrefined_frames, any(map(expected.iou, step.others)))
 
     def _expected(self, step: Step) -> Box:
         """A search is wide enough for a nominal frame's motion. Among other targets, the course matters."""
-        if self._thumbnail:
+        if self._follows_camera:
             return self._motion.limited(self._motion.predict(_TRUSTED_COURSE * step.seconds))
         if step.others:
             return self._motion.predict(step.seconds)
         if step.seconds > FRAME_SECONDS and not self._published:
             return self._motion.predict(step.seconds - FRAME_SECONDS)
         return self._motion.box
-
-    def _search_hurriedly(self, context: Context, step: Step, lost: bool) -> Finding:
-        """Whatever a local search cannot settle waits for the next full one."""
-        if lost:
-            return Candidate(self._motion.box, 0.0), Verdict.REJECT
-        expected = self._motion.limited(self._motion.predict(step.seconds))
-        candidate = self._appearance.locate_nearby(context, expected) or Candidate(expected, 0.0)
-        if candidate.likeness < GOOD:
-            self._schedule.request_full()
-        return candidate, self._presence.judge_hurried(self._evidence(candidate, expected, step.others))
-
-    def _search_locally(self, context: Context, step: Step, pace: Pace) -> Finding | None:
-        expected = self._expected(step)
-        candidate = self._appearance.locate_nearby(context, expected)
-        if candidate and self._evidence(candidate, expected, step.others).is_target(pace.local_bar):
-            return candidate, Verdict.FOLLOW
-        context.exhaustive = 0  # An exhaustive tracker would make only the full search that follows.
-        return None
-
-    def _search_fully(self, context: Context, step: Step, pace: Pace, lost: bool) -> Finding:
-        """Around the expected box and, if the target is not there, farther away."""
-        expected, unseen = self._motion.box if lost else self._expected(step), self._presence.unseen_seconds
-        nothing = Candidate(expected, 0.0, probability=0.0), Verdict.REJECT if lost else Verdict.MISS
-        if unseen == math.inf:
-            return self._redetect(context, step, pace, _PICTURE_BAR) or nothing
-        if not lost:
-            self._schedule.record_full()
-        candidate = self._locate(context, expected)
-        verdict = self._presence.judge(self._evidence(candidate, expected, step.others), step.seconds)
-        if unseen:
-            self._lookalikes.follow(context, self._appearance)
-            if verdict in _ACCEPTED and self._lookalikes.explains(context, self._appearance, candidate.box):
-                candidate, verdict = nothing
-        return (verdict in _MISSED and self._redetect(context, step, pace, PLAUSIBLE)) or (candidate, verdict)
-
-    def _redetect(self, context: Context, step: Step, pace: Pace, bar: float) -> Finding | None:
-        """A sweep proposes a box, a full search confirms it, and it must be no look-alike."""
-
-        def is_free(box: Box) -> bool:
-            evidence = self._evidence(Candidate(box, 1.0), box, step.others)
-            return evidence.is_target() and not self._lookalikes.covers(box)
-
-        appearance, effort = self._appearance, pace.effort * step.allowance.redetection_share
-        box = self._redetector.propose(context, appearance.scanners(), self._motion.box, effort, is_free)
-        if box is None:
-            return None
-        candidate = self._locate(context, box)
-        is_target = candidate.is_likely and self._evidence(candidate, box, step.others).is_target(bar)
-        if is_target and not self._lookalikes.explains(context, appearance, candidate.box):
-            return candidate, Verdict.REDETECT
-        return None
-
-    def _locate(self, context: Context, expected: Box) -> Candidate:
-        """Every full search goes through here, re-detection's too."""
-        candidate = self._appearance.locate(context, expected)
-        if candidate.drifted:
-            self._appearance.roll_back(candidate)
-        return candidate
 
     def _refine_and_learn(self, context: Context, candidate: Candidate, learn: bool) -> Box:
         """Return the target's new box."""
@@ -245,22 +175,17 @@ class Track:
         else:
             self._motion.correct(box, seconds)
 
-    def _result(self, context: Context, step: Step, candidate: Candidate) -> Result:
-        likely = candidate.is_likely or not self._detect_loss
-        found, predicted = self._announcer.announce(self._presence.state, likely, step.seconds)
-        score, velocity = confidence(candidate.likeness, candidate.probability, found), self._motion.velocity
+    def _result(self, context: Context, step: Step, candidate: Candidate, camera_motion: Vector) -> Result:
+        state, probability = self._presence.state, candidate.probability
+        found, predicted = self._announcer.announce(
+            state, probability if self._detect_loss else None, step.seconds
+        )
+        score, velocity = confidence(candidate.likeness, probability, state.is_seen), self._motion.velocity
+        score = max(score, 0.5) if found else score
         if not (found or predicted):
             velocity = STILL
-        elif self._camera_motion != STILL:
-            (vx, vy), (dx, dy) = velocity, self._camera_motion
+        elif camera_motion != STILL:
+            (vx, vy), (dx, dy) = velocity, camera_motion
             velocity = vx + dx / step.seconds, vy + dy / step.seconds
         fraction = context.summed / max(context.exhaustive, context.summed, 1)
         return Result(self._motion.box, found, score, fraction, velocity, predicted)
-
-    def _evidence(self, candidate: Candidate, expected: Box, others: Sequence[Box]) -> Evidence:
-        box = candidate.box
-        in_view = box.share_within(*self._size) / self._first_in_view
-        if not others:
-            return Evidence(candidate.likeness, in_view)
-        on_other, course_on_other = max(map(box.iou, others)), max(map(expected.iou, others))
-        return Evidence(candidate.likeness, in_view, on_other, box.iou(expected), course_on_other)

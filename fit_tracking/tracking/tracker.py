@@ -103,8 +103,7 @@ class Tracker(ABC, Generic[Settings]):
         context, box, parts = Context(frame, self._pace.rule), Box(32.0, 32.0, 32.0, 32.0), self.parts()
         appearance, expected = parts.appearance(context, box), box.moved(8, 8)
         appearance.locate_nearby(context, box)
-        for scanner in appearance.scanners():
-            scanner.scan(context, box)
+        appearance.scan(context, box)
         context.past = Past(box, unseen_seconds=1.0)  # A light tracker asks the network only when in doubt.
         candidate = appearance.locate(context, expected)
         for refiner in parts.refiners:

@@ -30,7 +30,7 @@ def test_searching_elsewhere_changes_neither_what_was_learned_nor_what_is_learne
                 for search in (
                     appearance.locate,
                     appearance.locate_nearby,
-                    appearance.scanners()[0].scan,
+                    appearance.scan,
                     appearance.recognise,
                     appearance.score,
                 ):

@@ -52,3 +52,11 @@ def test_a_new_image_size_scales_the_box_and_the_velocity():
 )
 def test_a_box_stays_trackable(box, limited):
     assert Motion(START, 640, 480).limited(box) == pytest.approx(limited)
+
+
+def test_a_camera_that_turns_away_and_back_brings_the_box_back():
+    motion = Motion(box := Box(100, 100, 40, 40), 640, 480)
+    for step in [-50] * 10 + [50] * 10:
+        motion.shift((step, 0))
+        assert motion.box.x + motion.box.w >= 1
+    assert motion.box == box

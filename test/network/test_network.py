@@ -48,10 +48,8 @@ def test_the_judge_gives_what_pytorch_gives(torch):
 
     judge, (_, model) = load_network().judge, new_model(0, SHIPPED)
     for values in np.random.default_rng(0).uniform(-1, 1, (20, len(Clues._fields))):
-        clues, (merit, trust) = Clues(*values), model(torch.from_numpy(values).float())
-        steering = clues.network_score, clues.short_likeness, clues.distance, clues.unseen
-        assert judge.merit(*steering) == pytest.approx(merit.item(), abs=1e-4)
-        assert judge.probability(clues, None) == pytest.approx(trust.sigmoid().item(), abs=1e-4)
+        expected = model(torch.from_numpy(values).float()).sigmoid().item()
+        assert judge.probability(Clues(*values), None) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_shipped_weights_are_small():

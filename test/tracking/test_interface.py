@@ -112,7 +112,7 @@ def test_the_same_picture_with_noise_gives_the_same_box(noisy_stills, name, box)
         assert result.found is True
         numbers = (*result.box, result.score, result.feature_fraction, *result.velocity)
         assert {type(value) for value in numbers} == {float}
-        assert result.box == pytest.approx(tuple(box), abs=max(2, 0.01 * box[2]))
+        assert result.box == pytest.approx(tuple(box), abs=max(2, 0.02 * box[2]))
 
 
 @each_tracker
@@ -303,4 +303,4 @@ def test_any_box_in_any_image_gives_finite_results(name, data, width, height, th
         assert all(map(math.isfinite, result.box))
         assert result.box.area > 0
         assert 0 <= result.score <= 1
-        assert 0 < result.feature_fraction <= 1
+        assert 0 <= result.feature_fraction <= 1

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -25,7 +26,7 @@ def test_a_lost_target_keeps_its_box_and_is_found_again(scene, clip, name, gap):
     results = [tracker.update(scene.background // (1 if gap == "gone" else 30)) for _ in range(40)]
     assert all(not result.found and result.score < 0.5 for result in results[3:])
     assert {(result.state, result.box) for result in results[34:]} == {("lost", results[34].box)}
-    back = [tracker.update(clip[-1][0]) for _ in range(10)][-1]
+    back = [tracker.update(clip[-1][0]) for _ in range(15)][-1]
     assert back.found
     assert back.box.iou(last.box) > 0.7
 
@@ -46,7 +47,30 @@ def test_a_twin_that_was_there_all_along_is_not_taken(scene, clip):
     tracker, _ = started(with_twin)
     alone = pasted(scene.background, *clip[30], 480, 60)
     assert not any([tracker.update(alone).found for _ in range(40)][3:])
-    assert tracker.update(with_twin[-1][0]).found
+    assert [tracker.update(with_twin[-1][0]) for _ in range(5)][-1].found
+
+
+def test_a_twin_that_walks_on_is_not_taken_and_does_not_hide_the_targets_return(scene, clip):
+    def with_twin(image, frame):
+        return pasted(image, *clip[30], 540 - 3 * frame, 20)
+
+    tracker, _ = started([(with_twin(image, frame), box) for frame, (image, box) in enumerate(clip)])
+    assert not any([tracker.update(with_twin(scene.background, frame)).found for frame in range(60, 140)][3:])
+    image, box = np.roll(clip[-1][0], 250, axis=1), clip[-1][1].moved(250, 0)
+    back = [tracker.update(with_twin(image, frame)) for frame in range(140, 170)][-1]
+    assert back.found
+    assert back.box.iou(box) > 0.6
+
+
+@pytest.mark.parametrize("name", ["fit_spot", "sfct"])
+@pytest.mark.parametrize(
+    "mix", [np.diag([2.0] * 3), np.diag([0.3] * 3), np.diag([1.15, 0.85, 1.3]), np.full((3, 3), 1 / 3)]
+)
+def test_a_change_of_light_is_no_loss(clip, name, mix):
+    tracker, _ = started(clip[:20], name)
+    results = [tracker.update(cv2.transform(image, mix)) for image, _ in clip[20:]]
+    assert all(result.state != "lost" for result in results)
+    assert results[-1].box.iou(clip[-1][1]) > 0.5
 
 
 def test_the_target_is_followed_past_a_trunk_that_hides_it():

@@ -1,18 +1,22 @@
+import numpy as np
 import pytest
 
 from fit_tracking import Box
-from fit_tracking.appearance.base import Candidate, Scanner
+from fit_tracking.appearance.base import Candidate, Context
+from fit_tracking.frames.frame import Frame
 from fit_tracking.tracking.redetection import Redetector
 
 LAST = Box.around(100, 100, 40, 40)
+SCENES = [np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8) for seed in (0, 1)]
 
 
 class World:
     """Objects as {centre: likeness}, which a scan finds within one box size of a tile's middle."""
 
-    def __init__(self, objects, cost=1):
+    reach, scans_a_frame, scan_bar = (1, 1), 9, 0.66
+
+    def __init__(self, objects):
         self.objects, self.tiles = objects, []
-        self.scanner = Scanner(self.scan, (1, 1), cost, bar=0.66)
 
     def scan(self, _context, tile):
         self.tiles.append(tile)
@@ -23,9 +27,9 @@ class World:
         ]
 
 
-def swept(redetector, *worlds, frames=1, effort=1.0, is_free=lambda _: True):
-    scanners = [each.scanner for each in worlds]
-    boxes = [redetector.propose(None, scanners, LAST, effort, is_free) for _ in range(frames)]
+def swept(redetector, world, frames=1, effort=1.0, is_free=lambda _: True, image=SCENES[0]):
+    context = Context(Frame(image), None)
+    boxes = [redetector.propose(context, world, LAST, LAST, effort, is_free) for _ in range(frames)]
     return next((box.center for box in boxes if box), None)
 
 
@@ -56,11 +60,20 @@ def test_a_place_that_is_taken_does_not_hide_the_next_best():
 @pytest.mark.parametrize("effort", [1, 0.125])
 @pytest.mark.parametrize("size", [200, 4000])
 def test_the_work_follows_the_effort_and_not_the_frames_size(size, effort):
-    dear, cheap = World({}, cost=7), World({})
-    swept(Redetector(size, size), dear, cheap, frames=200, effort=effort)
-    assert dear.tiles
-    assert cheap.tiles
-    assert 7 * len(dear.tiles) + len(cheap.tiles) == pytest.approx(200 * 9 * effort, abs=9)
+    swept(Redetector(size, size), world := World({}), frames=200, effort=effort)
+    assert len(world.tiles) == 200 * 9 * effort
+
+
+@pytest.mark.parametrize(
+    ("image", "tiles"),
+    [(SCENES[1], 27), (SCENES[0] // 2, 9), (0 * SCENES[0], 9)],
+    ids=["a cut", "less light", "a covered lens"],
+)
+def test_a_new_scene_gets_a_faster_sweep(image, tiles):
+    redetector = Redetector(640, 480)
+    swept(redetector, World({}), frames=5)
+    swept(redetector, world := World({}), image=image)
+    assert len(world.tiles) == tiles
 
 
 def test_a_sweep_starts_where_the_target_was_and_tries_three_sizes():

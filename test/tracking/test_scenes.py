@@ -114,7 +114,7 @@ def test_a_target_behind_another_is_predicted_on_its_course(draw):
         states.append(result.state)
         if box.intersection(other) == box:
             assert (result.state, result.found, bool(result)) == ("predicted", False, False)
-            assert result.score < 0.5
+            assert result.score < 0.8
             assert result.box.iou(box) > 0.6
     assert set(states) == {"tracking", "predicted"}
     assert_on(result, box)

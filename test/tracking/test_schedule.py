@@ -1,6 +1,7 @@
 import pytest
 
 from fit_tracking import Box
+from fit_tracking.appearance.base import Candidate
 from fit_tracking.tracking.schedule import Pace, Schedule
 
 
@@ -46,3 +47,16 @@ def test_full_searches_that_there_was_no_time_for_are_not_made_up():
     for _ in range(19):
         schedule.plan(0.25, False)
     assert searches(schedule, 0.25, 5) == "FlllF"
+
+
+@pytest.mark.parametrize(
+    ("likeness", "probability", "local_searches"),
+    [(1.1, 1.0, 15), (0.85, 1.0, 9), (1.1, 0.6, 7), (0.8, 0.6, 5)],
+)
+def test_change_and_doubt_bring_the_full_search_sooner(likeness, probability, local_searches):
+    schedule, count = Schedule(Box(0, 0, 9, 9)), 0
+    searches(schedule, 0.0, 1)
+    while schedule.plan(0.1, False):
+        schedule.record_local(Candidate(Box(0, 0, 9, 9), likeness, probability=probability))
+        count += 1
+    assert count == pytest.approx(local_searches, abs=1)

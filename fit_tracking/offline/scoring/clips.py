@@ -17,13 +17,14 @@ from fit_tracking.offline.scoring.labels import Boxes, Flags
 from fit_tracking.offline.scoring.sequence import Sequence
 
 HARDER = ("third", "reversed", "middle", "loose", "half")
-LOSS_TRIALS = ("cut", "cut-shifted", "covered", "covered-shifted")
+LOSS_TRIALS = ("cut", "cut-shifted", "covered", "covered-shifted", "hidden")
 VARIANTS = ("plain", "grey", *HARDER, *CONDITIONS, *LOSS_TRIALS)
 
 FRAMES_BEFORE_GAP = 50
 GAP_FRAMES = 30
 FRAMES_AFTER_GAP = 15
 _LOW_RATE_FRAMES = 80
+_COVER = 1.3  # In boxes, since labels are not exact.
 
 
 class UnsuitableError(ValueError):
@@ -109,7 +110,9 @@ def _interrupted(clip: Clip, variant: str, elsewhere: Sequence | None) -> Clip:
         shift = width // 4 if x + w / 2 < width / 2 else -(width // 4)
         after = [np.roll(image, shift, axis=1) for image in after]
         truth_after[:, 0] += shift
-    if variant.startswith("covered"):
+    if variant == "hidden":
+        gap = [_without(before[-1], clip.truth[:start])] * GAP_FRAMES
+    elif variant.startswith("covered"):
         rng = np.random.default_rng(0)
         gap = [rng.integers(6, 18, before[0].shape, np.uint8) for _ in range(GAP_FRAMES)]
     else:
@@ -121,3 +124,14 @@ def _interrupted(clip: Clip, variant: str, elsewhere: Sequence | None) -> Clip:
     truth = np.vstack([clip.truth[:start], np.full((GAP_FRAMES, 4), np.nan), truth_after])
     absent = np.insert(clip.absent[: start + FRAMES_AFTER_GAP], start, [True] * GAP_FRAMES)
     return Clip(iter(before + gap + after), truth, clip.first_box, absent, range(start, start + GAP_FRAMES))
+
+
+def _without(image: Pixels, truth: Boxes) -> Pixels:
+    """The last labelled box is covered by what lies beside it, on the side with more room."""
+    height, width = image.shape[:2]
+    box = Box(*truth[~np.isnan(truth[:, 0])][-1].tolist()).grown(_COVER)
+    x, y, w, h = map(round, box.intersection(Box(0, 0, width, height)))
+    beside = np.arange(x, x + w) + (w if x + w / 2 < width / 2 else -w)
+    covered = image.copy()
+    covered[y : y + h, x : x + w] = image[y : y + h, beside.clip(0, width - 1)]
+    return covered

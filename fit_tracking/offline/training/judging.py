@@ -16,23 +16,32 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from fit_tracking.box import Box
 from fit_tracking.network.forward import Network
-from fit_tracking.network.judge import STEERING, Clues, Judge
+from fit_tracking.network.judge import Clues, Judge
 from fit_tracking.offline.progress import progress
-from fit_tracking.offline.scoring.clips import LOSS_TRIALS, Clip, make_clip
+from fit_tracking.offline.scoring.clips import Clip, make_clip
 from fit_tracking.offline.scoring.conditions import CONDITIONS
 from fit_tracking.offline.scoring.sequence import Sequence
 from fit_tracking.tracking.registry import create_tracker
 
 _HIDDEN = 16
 _ORDINARY = ("plain", "plain", "reversed", "middle", "third", "third", "grey", "loose")
-_EVENTFUL = (*CONDITIONS, *LOSS_TRIALS[1:3])
-_TRACKERS = (*[("fit_spot", 1)] * 6, ("fit_spot", 10), ("fit_spot", 100), ("fct", 1), ("sfct", 1))
+_EVENTFUL = (
+    *CONDITIONS,
+    "look_alike",
+    "turn_away",
+    "cut",
+    "cut-shifted",
+    "covered",
+    "hidden",
+    "hidden",
+    "hidden",
+)
+_TRACKERS = (*[("fit_spot", 1)] * 10, ("fit_spot", 10), ("fit_spot", 100), ("fct", 1), ("sfct", 1))
 """Names and θs."""
 _LONGEST_RUN = 400  # Frames.
 _OFF_TARGET, _ON_TARGET = 0.1, 0.3  # IoUs between which a box counts as partly on the target.
 _DECAY = 3e-4  # Some dozens of videos are few, however many frames they have.
-_ROUGH_RULE, _ROUGH_BIAS = torch.tensor([6.0, 3.0, -1.0, -0.5]), -2.5  # Of `STEERING`, for the first runs.
-_STEERING = [Clues._fields.index(name) for name in STEERING]
+_ROUGH_WEIGHT, _ROUGH_BIAS = 6.0, -1.5  # Of the network's score, which alone judges the first runs.
 _STEPS, _BATCH, _RATE = 1500, 512, 0.02
 
 
@@ -51,16 +60,14 @@ class JudgeModel(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         clues = len(Clues._fields)
-        self.steering = nn.Linear(len(STEERING), 1)
         self.hidden, self.out = nn.Linear(clues, _HIDDEN), nn.Linear(clues + _HIDDEN, 1)
-        self.steering.weight.data[0] = self.out.weight.data.zero_()[0, _STEERING] = _ROUGH_RULE
-        for layer in (self.steering, self.out):
-            layer.get_parameter("bias").data[:] = _ROUGH_BIAS
+        self.out.weight.data.zero_()[0, Clues._fields.index("network_score")] = _ROUGH_WEIGHT
+        self.out.get_parameter("bias").data[:] = _ROUGH_BIAS
 
-    def forward(self, clues: Tensor) -> tuple[Tensor, Tensor]:
-        """Each case's logit under the rule, and under the small network."""
-        trust = self.out(torch.cat([clues, self.hidden(clues).tanh()], dim=-1))
-        return self.steering(clues[..., _STEERING])[..., 0], trust[..., 0]
+    def forward(self, clues: Tensor) -> Tensor:
+        """Each case's logit."""
+        logits: Tensor = self.out(torch.cat([clues, self.hidden(clues).tanh()], dim=-1))
+        return logits[..., 0]
 
     def arrays(self) -> dict[str, Any]:
         return {f"judge.{name}": value.numpy() for name, value in self.state_dict().items()}
@@ -120,6 +127,7 @@ def record(network: Network, weights: Mapping[str, Any], clip: Clip, name: str, 
 def fit(runs: Iterable[Cases], steps: int = _STEPS) -> JudgeModel:
     """Seed PyTorch first."""
     cases = Cases(*(torch.from_numpy(np.concatenate(part)) for part in zip(*runs, strict=True)))
+    on_target = ((cases.overlaps - _OFF_TARGET) / (_ON_TARGET - _OFF_TARGET)).clamp(0, 1)
     model = JudgeModel()
     adam = torch.optim.Adam(model.parameters(), _RATE, fused=True)
     for step, picks in enumerate(
@@ -128,13 +136,6 @@ def fit(runs: Iterable[Cases], steps: int = _STEPS) -> JudgeModel:
         adam.param_groups[0]["lr"] = _RATE * (1 - step / steps)
         adam.zero_grad()
         size = model.hidden.weight.square().sum() + model.out.weight.square().sum()
-        (_DECAY * size + sum(losses(model, Cases(*(part[picks] for part in cases))))).backward()
+        (_DECAY * size + cross_entropy(model(cases.clues[picks]), on_target[picks])).backward()
         adam.step()
     return model
-
-
-def losses(model: JudgeModel, cases: Cases) -> tuple[Tensor, Tensor]:
-    """Of the rule and of the probability."""
-    on_target = ((cases.overlaps - _OFF_TARGET) / (_ON_TARGET - _OFF_TARGET)).clamp(0, 1)
-    merits, trust = model(cases.clues)
-    return cross_entropy(merits, on_target), cross_entropy(trust, on_target)
