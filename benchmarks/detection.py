@@ -12,7 +12,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from fit_tracking.targets.scout import AutoDetector
 
 from fit_tracking import Box, create_tracker
 from fit_tracking.class_models.model import load_model, shipped
@@ -23,6 +22,7 @@ from fit_tracking.class_models.voc import read_examples
 from fit_tracking.frames.frame import Frame, Pixels
 from fit_tracking.offline.tables import print_table
 from fit_tracking.search.fit import Rule
+from fit_tracking.targets.auto_detect import AutoDetector
 
 Detections = list[tuple[Box, float]]
 

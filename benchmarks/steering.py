@@ -1,6 +1,6 @@
 """Fit the numbers of `Steering` to whole runs, by an evolution strategy, and print them.
 
-    python benchmarks/steering.py FOLDER [FOLDER ...] [--rounds N]
+    python benchmarks/steering.py FOLDER [FOLDER ...] [--network FILE] [--rounds N]
 
 Each clip is tracked with the numbers nudged one way and the opposite way, and they move towards the better.
 Fitting single frames does not work: a step that is best for one frame often feeds a drift over many.
@@ -36,8 +36,8 @@ RATE = 6.0  # From a round's mean gain in AUC to a step in those logs.
 class Steered(FitSpot):
     """`fit_spot` with other numbers."""
 
-    def __init__(self, steering: Steering) -> None:
-        super().__init__(FitSpotOptions())
+    def __init__(self, steering: Steering, network: str) -> None:
+        super().__init__(FitSpotOptions(network=network))
         self.steering = steering
 
     def parts(self) -> Parts:
@@ -49,7 +49,7 @@ class Steered(FitSpot):
         )
 
 
-def fit(sequences: list[Sequence], seed: int = 0) -> Iterator[tuple[Steering, float]]:
+def fit(sequences: list[Sequence], network: str, seed: int = 0) -> Iterator[tuple[Steering, float]]:
     """After each round over the sequences: the numbers, and the round's mean AUC."""
     random, logs = np.random.default_rng(seed), np.log(Steering())
     while True:
@@ -57,7 +57,9 @@ def fit(sequences: list[Sequence], seed: int = 0) -> Iterator[tuple[Steering, fl
         for sequence in sequences:
             clip = make_clip(sequence, random.choice(VARIANTS))
             nudge = random.choice((-1, 1), len(logs))
-            trackers = [Steered(Steering(*np.exp(logs + NUDGE * each).tolist())) for each in (nudge, -nudge)]
+            trackers = [
+                Steered(Steering(*np.exp(logs + NUDGE * each).tolist()), network) for each in (nudge, -nudge)
+            ]
             images = itertools.islice(clip.images, LONGEST_RUN)
             runs = race([(each, clip.first_box) for each in trackers], images, time.process_time)
             one, other = (score(run, clip.truth[:LONGEST_RUN]).auc for run in runs)
@@ -72,8 +74,9 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folders", type=Path, nargs="+", help="sequences that the network was not trained on")
+    parser.add_argument("--network", default="", help="its weights (default: the shipped ones)")
     parser.add_argument("--rounds", type=int, default=40)
     args = parser.parse_args()
-    rounds = fit([each for folder in args.folders for each in find_sequences(folder)])
+    rounds = fit([each for folder in args.folders for each in find_sequences(folder)], args.network)
     for steering, auc in itertools.islice(rounds, args.rounds):
         print(f"AUC {auc:.3f}: {steering}", flush=True)
