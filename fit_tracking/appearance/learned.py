@@ -35,6 +35,10 @@ _STRAY = 5.0  # Boxes a second by which an unseen target may leave its course.
 _FARTHEST = 10.0  # Boxes, beyond which all places are as unlikely.
 _BENEFIT_OF_DOUBT = 0.25  # Likeness that a match gains from following one that the judge has passed.
 
+_SHARP_SIDE = 28.0  # Pixels. A smaller template is replaced,
+_NEARER = 1.4  # when the box has grown by this factor,
+_CERTAIN = 0.9  # and the probability is above this.
+
 _LIGHT_FRAMES = 30  # Nominal frames for which a light tracker goes without the network,
 _LIGHT_LIKENESS = 0.5  # while its own likeness is above this,
 _LIGHT_PROBABILITY = 0.8  # and the judge's last probability is above this.
@@ -93,6 +97,7 @@ class LearnedAppearance(Appearance):
             (box.x - seen.x) / seen.w, (box.y - seen.y) / seen.h, box.w / seen.w, box.h / seen.h
         )
         """The user's box within the network's, which is from 0 to 1."""
+        self._network, self._template_side = network, math.sqrt(box.area)
         self._first_in_view = box.share_within(context.frame.width, context.frame.height)
         self._unjudged_frames = 0.0
         self._last_probability = 1.0
@@ -159,7 +164,7 @@ class LearnedAppearance(Appearance):
         return self._online.score(context, box)
 
     def learn(self, context: Context, candidate: Candidate, frames: float) -> None:
-        """The online model learns the judged box. The network's template stays as it was."""
+        """The online model learns the judged box. The network's template stays, unless it was a blur."""
         online, clues = candidate.match or (candidate, None)
         self._online.learn(context, candidate._replace(match=online.match), frames)
         self._unjudged_frames += frames
@@ -169,8 +174,16 @@ class LearnedAppearance(Appearance):
             frames, self._unjudged_frames = self._unjudged_frames, 0.0
             self._last_probability = candidate.probability or 0.0
             self._usual = self._usual.after(clues, frames)
+            self._sharpen_template(context.frame, candidate.box)
             self.return_bar = max(_USUAL_SHARE * self._usual.score, _LEAST_SCORE)
             self.scan_bar = max(_SCAN_SHARE * self.return_bar, _LEAST_SCORE)
+
+    def _sharpen_template(self, frame: Frame, box: Box) -> None:
+        """A target that was shown as a few pixels is taken again once it has come nearer."""
+        side = math.sqrt(box.area)
+        is_nearer = self._template_side < _SHARP_SIDE and side > _NEARER * self._template_side
+        if is_nearer and self._last_probability > _CERTAIN:
+            self._matcher, self._template_side = Matcher(self._network, frame, box), side
 
     def _in_view(self, box: Box, frame: Frame) -> float:
         return min(box.share_within(frame.width, frame.height) / self._first_in_view, 1.0)

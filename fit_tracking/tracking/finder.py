@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 from fit_tracking.appearance.base import Appearance, Candidate, Context
-from fit_tracking.appearance.likeness import PLAUSIBLE
 from fit_tracking.box import Box
 from fit_tracking.motion.filter import STILL, Motion, Vector
 from fit_tracking.tracking.lookalikes import LookAlikes
@@ -20,7 +18,7 @@ Finding = tuple[Candidate, Verdict]
 _PICTURE_BAR = 0.82  # The network's score that it takes to find a target that is known only from a picture.
 _POSSIBLE = 0.3  # The probability at which a box elsewhere is worth following, though not yet found.
 _SIZE_RATE = 0.04  # A sighting's share in the size that sweeps look for: boxes shrink behind things.
-_BETTER = 0.1  # Likeness by which a box elsewhere must beat a doubtful one in the target's place.
+_BETTER = 0.3  # Probability by which a box elsewhere must beat a doubtful one in the target's place.
 
 
 class Search(NamedTuple):
@@ -82,7 +80,7 @@ class Finder:
         if search.presence.unseen_seconds:
             self._lookalikes.follow(search.context, search.appearance)
         if lost and (full_can_wait or search.presence.judged):
-            return self._elsewhere(search, PLAUSIBLE) or search.nothing()
+            return self._elsewhere(search, _POSSIBLE) or search.nothing()
         return (full_can_wait and self._locally(search)) or self._fully(search)
 
     def sighted(self, context: Context, box: Box, probability: float | None, effort: float = 1.0) -> None:
@@ -117,11 +115,11 @@ class Finder:
         if is_back and self._lookalikes.explains(search.context, search.appearance, candidate.box):
             candidate, verdict = search.nothing()
         if verdict in MISSED or (self._detect_loss and not candidate.is_likely):
-            to_beat = -math.inf if verdict in MISSED else candidate.likeness + _BETTER
-            return self._elsewhere(search, max(to_beat, PLAUSIBLE)) or (candidate, verdict)
+            least = _POSSIBLE if verdict in MISSED else (candidate.probability or 0) + _BETTER
+            return self._elsewhere(search, least) or (candidate, verdict)
         return candidate, verdict
 
-    def _elsewhere(self, search: Search, bar: float) -> Finding | None:
+    def _elsewhere(self, search: Search, least_probability: float) -> Finding | None:
         """A sweep proposes a box, a full search confirms it, and it must be no look-alike."""
 
         def is_free(box: Box) -> bool:
@@ -135,8 +133,8 @@ class Finder:
         if box is None:
             return None
         candidate = search.locate(box)
-        is_possible = candidate.probability is None or candidate.probability >= _POSSIBLE
-        is_target = never_seen or (is_possible and search.evidence(candidate, box).is_target(bar))
+        is_possible = candidate.probability is None or candidate.probability >= least_probability
+        is_target = never_seen or (is_possible and search.evidence(candidate, box).is_target())
         if is_target and (least := _PICTURE_BAR if never_seen else appearance.return_bar):
             is_target = appearance.recognise(context, candidate.box).likeness >= least
         if is_target and not self._lookalikes.explains(context, appearance, candidate.box):

@@ -106,6 +106,17 @@ def test_a_look_alike_that_passes_close_by(draw, theta):
     assert_on(result, box)
 
 
+def test_a_target_that_comes_from_far_away_is_known_in_detail(draw):
+    far = START.grown(0.2)
+    tracker, blurred = create_tracker(), create_tracker()
+    for each in (tracker, blurred):
+        each.init(draw(far), far)
+    for frame in range(1, 81):
+        result = tracker.update(image := draw(box := far.grown(5 ** (frame / 80))))
+    assert_on(result, box)
+    assert tracker.recognise(image, box) > blurred.recognise(image, box)
+
+
 def test_a_target_behind_another_is_predicted_on_its_course(draw):
     tracker, other, states = started(draw), Box(190, 190, 70, 80), []
     for frame in range(1, 55):
