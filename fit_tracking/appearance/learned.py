@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fit_tracking.appearance.base import Appearance, Candidate, Context, Past
-from fit_tracking.appearance.likeness import likeness_of, logistic
+from fit_tracking.appearance.likeness import PLAUSIBLE, likeness_of, logistic
 from fit_tracking.appearance.steering import Steering
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Frame
@@ -31,6 +31,7 @@ _RECENT_RATE = 0.15  # The same for what is recent.
 _SUSPECT_SECONDS = 2.0  # In which the suspicion that a gap leaves is halved.
 _RECOVERY = 0.005  # By which its lowest score rises in a nominal frame.
 _MOST_LIKENESS = 1.5  # More comes only from a target with next to no strength.
+_COVERED = 0.3  # The online model's likeness below which a target that another touches is behind it.
 _STRAY = 5.0  # Boxes a second by which an unseen target may leave its course.
 _FARTHEST = 10.0  # Boxes, beyond which all places are as unlikely.
 _BENEFIT_OF_DOUBT = 0.25  # Likeness that a match gains from following one that the judge has passed.
@@ -140,8 +141,11 @@ class LearnedAppearance(Appearance):
             float(self._light),
             *self._usual,
         )
+        likeness = likeness_of(merits[best])
+        if past.crowded and likenesses[best] < _COVERED:  # The network may take the one in front for this.
+            likeness = min(likeness, PLAUSIBLE)
         return Candidate(
-            box, likeness_of(merits[best]), _Choice(online, clues),
+            box, likeness, _Choice(online, clues),
             probability=self._judge.probability(clues, box),
         )  # fmt: skip
 

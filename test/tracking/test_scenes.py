@@ -112,7 +112,7 @@ def test_a_target_that_comes_from_far_away_is_known_in_detail(draw):
     for each in (tracker, blurred):
         each.init(draw(far), far)
     for frame in range(1, 81):
-        result = tracker.update(image := draw(box := far.grown(5 ** (frame / 80))))
+        result = tracker.update(image := draw(box := far.grown(5 ** (frame / 80)).moved(frame, 0)))
     assert_on(result, box)
     assert tracker.recognise(image, box) > blurred.recognise(image, box)
 
