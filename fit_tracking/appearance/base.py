@@ -19,7 +19,7 @@ class Past(NamedTuple):
     seen_seconds: float = 0.0
     last_gap_seconds: float = 0.0
     """As `Presence` counts them."""
-    unjudged_frames: float = 1.0
+    unrefined_frames: float = 1.0
     """Nominal frames since a full search last found it."""
     crowded: bool = False
     """Whether another target touches it."""
@@ -124,7 +124,7 @@ class Refiner:
     def refine(
         self, context: Context, appearance: Appearance, candidate: Candidate, frames: float, learn: bool
     ) -> Candidate:
-        """Adjust an accepted candidate, the first for `frames` nominal frames.
+        """Adjust an accepted candidate. `frames` nominal frames have passed since the last one.
 
         Only here may a refiner change itself. `learn` says whether the target is in plain view.
         """

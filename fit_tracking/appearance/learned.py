@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fit_tracking.appearance.base import Appearance, Candidate, Context, Past
-from fit_tracking.appearance.likeness import PLAUSIBLE, likeness_of, logistic
+from fit_tracking.appearance.likeness import PLAIN_VIEW, PLAUSIBLE, likeness_of, logistic
 from fit_tracking.appearance.steering import Steering
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Frame
@@ -56,7 +56,7 @@ class Teaming(NamedTuple):
 
 
 class _Usual(NamedTuple):
-    """The last of the `Clues`."""
+    """The running values among the `Clues`."""
 
     score: float
     """It hardly changes while the box may be on something else."""
@@ -66,6 +66,7 @@ class _Usual(NamedTuple):
     lowest_likeness: float = 1.0
 
     def after(self, clues: Clues, frames: float) -> _Usual:
+        """These values once `clues` have held for so many nominal frames."""
         rate = compound(_USUAL_RATE, frames)
         return _Usual(
             self.score + rate * math.exp(-3 * clues.suspicion) * (clues.network_score - self.score),
@@ -106,9 +107,9 @@ class LearnedAppearance(Appearance):
         self.scan_bar, self.return_bar = _LEAST_SCORE, _USUAL_SHARE * first.score
 
     def locate(self, context: Context, expected: Box) -> Candidate:
-        """The judge chooses between the online model's box and the network's peaks."""
+        """`Steering` chooses among the online box and the network's peaks. The judge then rates it."""
         online, past = self._online.locate(context, expected), context.past or Past(expected)
-        if self._light and self._needs_no_judge(online, past):
+        if self._light and self._needs_no_judge(online, past, context.frame):
             return self._unjudged(online)._replace(match=_Choice(online, None))
         frame, steering, centre = context.frame, self._steering, online.box.center
         around = online.box.towards(expected, steering.course_share)
@@ -121,25 +122,29 @@ class LearnedAppearance(Appearance):
             for match, likeness, distance in zip(matches, likenesses, distances, strict=True)
         ]
         best = merits.index(max(merits))
-        match, frames = matches[best], past.unjudged_frames + self._unjudged_frames
+        match, frames = matches[best], past.unrefined_frames + self._unjudged_frames
         box = self._corrected(online.box, match, frames, best == 0, past.crowded)
         (x, y), (network_x, network_y) = centre, match.box.center
         clues = Clues(
-            math.log((match.score + 3e-4) / (1.001 - match.score)) / 3,
-            match.score,
-            2 * min(match.score / self._first_score, 1.0) ** 2 - 1,
-            min(max(likenesses[best], -1.0), 1.0),
-            2 * self._online.familiarity() - 1,
-            min(2 * math.hypot((network_x - x) / expected.w, (network_y - y) / expected.h), 2.0),
-            distances[best],
-            self._in_view(box, frame),
-            self._in_view(past.course, frame),
-            float(expected != past.course),
-            unseen,
-            _log_frames(past.last_gap_seconds, 60) / (1 + past.seen_seconds / _SUSPECT_SECONDS),
-            math.log(min(max(frames, 1), 30)) / 2,
-            float(self._light),
-            *self._usual,
+            network_logit=math.log((match.score + 3e-4) / (1.001 - match.score)) / 3,
+            network_score=match.score,
+            share_of_first=2 * min(match.score / self._first_score, 1.0) ** 2 - 1,
+            likeness=min(max(likenesses[best], -1.0), 1.0),
+            familiarity=2 * self._online.familiarity() - 1,
+            disagreement=min(2 * math.hypot((network_x - x) / expected.w, (network_y - y) / expected.h), 2.0),
+            distance=distances[best],
+            in_view=self._in_view(box, frame),
+            course_in_view=self._in_view(past.course, frame),
+            is_redetection=float(expected != past.course),
+            unseen=unseen,
+            suspicion=_log_frames(past.last_gap_seconds, 60) / (1 + past.seen_seconds / _SUSPECT_SECONDS),
+            unjudged=math.log(min(max(frames, 1), 30)) / 2,
+            is_light=float(self._light),
+            usual_score=self._usual.score,
+            recent_score=self._usual.recent_score,
+            usual_disagreement=self._usual.disagreement,
+            lowest_score=self._usual.lowest_score,
+            lowest_likeness=self._usual.lowest_likeness,
         )
         likeness = likeness_of(merits[best])
         if past.crowded and likenesses[best] < _COVERED:  # The network may take the one in front for this.
@@ -192,9 +197,11 @@ class LearnedAppearance(Appearance):
     def _in_view(self, box: Box, frame: Frame) -> float:
         return min(box.share_within(frame.width, frame.height) / self._first_in_view, 1.0)
 
-    def _needs_no_judge(self, online: Candidate, past: Past) -> bool:
+    def _needs_no_judge(self, online: Candidate, past: Past, frame: Frame) -> bool:
+        """Only in plain view, since only learning counts the frames since the last judgement."""
         return (
-            not past.unseen_seconds
+            not (past.unseen_seconds or past.crowded)
+            and self._in_view(online.box, frame) >= PLAIN_VIEW
             and self._unjudged_frames < _LIGHT_FRAMES
             and online.likeness > _LIGHT_LIKENESS
             and self._last_probability > _LIGHT_PROBABILITY

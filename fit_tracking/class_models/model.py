@@ -30,6 +30,7 @@ class Root(NamedTuple):
     bias: float
 
     def mirrored(self) -> Root:
+        """The same root, flipped left to right."""
         return Root(mirror(self.weights), self.bias)
 
 
@@ -90,6 +91,7 @@ def mirror(cells: Floats) -> Floats:
 
 
 def shipped(name: str) -> Path:
+    """The path of the package's model of this name."""
     return Path(__file__).with_name(f"{name}.npz")
 
 

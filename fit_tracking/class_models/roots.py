@@ -25,6 +25,7 @@ class Hit(NamedTuple):
 
 
 def filters_of(model: Model) -> list[Filter]:
+    """Each root's weights, made ready for the search."""
     return [Filter(root.weights.reshape(-1, DEPTH)) for root in model.roots]
 
 
@@ -57,6 +58,7 @@ class Grid:
         self.hog.compute()
 
     def hit(self, root: int, row: float, column: float, score: float) -> Hit:
+        """A root's place in the last `look`, as a box in the frame."""
         (cx, cy, step), (top, left), context = self._view, self.corners[root], self._model.context
         size, (rows, columns) = step * self._model.cell, self._model.object_cells(root)
         x = cx + (left + column + context - self._columns / 2) * size

@@ -43,6 +43,7 @@ class Scanner:
         return suppressed([hit._replace(box=hit.box.intersection(whole)) for hit in hits])
 
     def levels(self, frame: Frame, first_step: float | None = None) -> Iterator[Grid]:
+        """The pyramid's grids, finest first. Use each before taking the next."""
         width, height, cell = frame.width, frame.height, self.model.cell
         first_step = first_step or max(math.sqrt(width * height / _SCANNED_AREA), 1 / _MOST_ENLARGED)
         pixels, shrunk = frame.region(0, 0, width, height), 1.0
@@ -79,6 +80,7 @@ class Scanner:
 
 
 def suppressed(hits: list[Hit]) -> list[Hit]:
+    """The best hits first, without those that overlap a better one."""
     kept: list[Hit] = []
     for hit in sorted(hits, key=lambda hit: -hit.score):
         if all(hit.box.iou(other.box) <= _SAME_OBJECT for other in kept):

@@ -24,9 +24,11 @@ class Example(NamedTuple):
 
     @property
     def is_negative(self) -> bool:
+        """Whether it shows none of the class, not even a difficult one."""
         return not (self.boxes or self.ignored)
 
     def frame(self) -> Frame:
+        """The image, read from its file."""
         return ArrayReader().read(read_image(self.image))
 
 
@@ -73,6 +75,7 @@ def _read_list(path: Path, images: dict[str, Path]) -> dict[str, int | None]:
 
 
 def read_objects(path: Path) -> list[tuple[str, Box, bool]]:
+    """Each object's name, zero-based box and whether it is difficult, or a ValueError."""
     try:
         annotation: Any = ElementTree.parse(path)
         objects = []

@@ -36,6 +36,7 @@ class Colours:
         self._arguments = patch.planes, columns, self.bins, aligned_zeros((4, count), np.float32), self.paint
 
     def compute(self) -> None:
+        """Fill `bins` and `paint` from what the patch holds now."""
         _colours(*self._arguments)
 
 

@@ -52,6 +52,7 @@ class Integral:
         )
 
     def compute(self) -> None:
+        """Fill `sums` from what the patch holds now."""
         _integrate(*self._arguments)
 
 

@@ -65,10 +65,12 @@ class Hog:
         return round_up(rows * (columns + 1), WIDTH) + WIDTH
 
     def compute(self) -> None:
+        """Fill `cells` from what the patch holds now."""
         _hog(*self._arguments)
 
 
 def full_margin(cell: int) -> int:
+    """The margin in pixels at which no cell feels the patch's edge."""
     return cell // 2 + 1
 
 

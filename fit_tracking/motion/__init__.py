@@ -1,1 +1,1 @@
-"""Where a target will be. Nothing here reads a pixel."""
+"""Where the target will be: its own motion, and the camera's."""

@@ -62,7 +62,7 @@ class Motion:
         """The same view now has this many pixels."""
         sx, sy = width / self._width, height / self._height
         self.box, self.velocity = self.box.scaled(sx, sy), (self.velocity[0] * sx, self.velocity[1] * sy)
-        self._width, self._height = width, height
+        self._width, self._height, self._beyond = width, height, (self._beyond[0] * sx, self._beyond[1] * sy)
 
     def limited(self, box: Box) -> Box:
         """Keep a box touching the frame, and of a size that can be tracked."""

@@ -37,15 +37,19 @@ class Map(NamedTuple):
 
     @property
     def end(self) -> int:
+        """The first position in the memory after this map."""
         return self.start + (self.rows + 2) * (self.columns + 2) * self.channels
 
     def padded(self, memory: Shorts) -> Shorts:
+        """A view of the map with its margin."""
         return memory[self.start : self.end].reshape(self.rows + 2, self.columns + 2, self.channels)
 
     def inner(self, memory: Shorts) -> Shorts:
+        """A view of the map without its margin."""
         return self.padded(memory)[1:-1, 1:-1]
 
     def positions(self, rows: Any, columns: Any) -> Any:
+        """Where these pixels' first channels lie in the memory."""
         return self.start + ((rows + 1) * (self.columns + 2) + columns + 1) * self.channels
 
 
@@ -130,5 +134,6 @@ def _finish(sums: Any, least: int, program: Ints, pixel: int, channel: int, memo
 
 @inline
 def store_activations(memory: Shorts, position: int, values: Any, least: int = -_LARGEST) -> None:
+    """Clip to between `least` and int16's largest, and store."""
     values = where(values > least, values, least)
     store(memory, position, convert(where(values < _LARGEST, values, _LARGEST), np.int16))

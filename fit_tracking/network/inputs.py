@@ -38,6 +38,7 @@ class Palette(NamedTuple):
 
     @classmethod
     def of(cls, template: Floats) -> Palette:
+        """Learned from a crop of `TEMPLATE` pixels a side."""
         palette = cls(np.zeros((3, 2), np.float32), np.zeros(_BINS**3, np.float32))
         _learn_palette(template, *palette)
         return palette

@@ -73,6 +73,7 @@ class Filter:
         self.reload()
 
     def reload(self) -> None:
+        """Make the integers, order and bounds again from `weights`."""
         self.unit = _prepare(self.weights, _RANGES, self.integers, self.order, self.bounds)
         """What a score of 1 is in the search's integers."""
 
@@ -90,6 +91,7 @@ class Boxes:
         self._offsets, self._table = self.layout.copy(), box_table(origins.size)
 
     def best(self, model: Filter, rule: Rule, floor: float = -math.inf, every: bool = False) -> Peak:
+        """The best box above `floor`. With `every`, all that may beat the floor are summed in full."""
         return Peak(
             *_best(
                 self.cells, self.origins, self.layout, self._offsets, self.starts, self._table,

@@ -163,6 +163,7 @@ def fit_search(add_terms: Callable[[Any, Ints, int, int, Ints], None]) -> tuple[
 
 @inline
 def terms_summed(plan: Ints, table: Ints) -> int:
+    """How many terms the last search added, over all boxes."""
     count = 0
     for box in range(table.shape[1] - 1):
         count += plan[STOP, np.uintp(table[STEPS, box])]

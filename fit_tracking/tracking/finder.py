@@ -96,7 +96,7 @@ class Finder:
         candidate = search.appearance.locate_nearby(search.context, expected) or Candidate(expected, 0.0)
         if candidate.likeness < GOOD:
             self._schedule.request_full()
-        return candidate, search.presence.judge_hurried(search.evidence(candidate, expected))
+        return candidate, search.presence.hurried_verdict(search.evidence(candidate, expected))
 
     def _locally(self, search: Search) -> Finding | None:
         candidate = search.appearance.locate_nearby(search.context, search.expected)
@@ -110,7 +110,7 @@ class Finder:
         """Around the expected box and, if the target is not surely there, farther away."""
         self._schedule.record_full()
         candidate = search.locate(search.expected)
-        verdict = search.presence.judge(search.evidence(candidate, search.expected), search.step.seconds)
+        verdict = search.presence.verdict(search.evidence(candidate, search.expected), search.step.seconds)
         is_back = verdict in ACCEPTED and search.presence.unseen_seconds
         if is_back and self._lookalikes.explains(search.context, search.appearance, candidate.box):
             candidate, verdict = search.nothing()

@@ -120,7 +120,7 @@ class FitMbt(Tracker[FitMbtOptions]):
     def detect(self, image: Image, least: float = 0.0) -> list[tuple[Box, float]]:
         """The objects of `class_id` that score over `least`, best first. 0 is the model's threshold."""
         self._scanner = self._scanner or Scanner(self._model)
-        hits = self._scanner.detect(self._reader.read(image), self._pace.rule, self._model.threshold + least)
+        hits = self._scanner.detect(self._read_aside(image), self._pace.rule, self._model.threshold + least)
         return [(hit.box, hit.score - self._model.threshold) for hit in hits]
 
 

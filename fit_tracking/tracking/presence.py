@@ -6,11 +6,10 @@ import enum
 import math
 from typing import NamedTuple
 
-from fit_tracking.appearance.likeness import PLAUSIBLE, WEAK, logistic
+from fit_tracking.appearance.likeness import PLAIN_VIEW, PLAUSIBLE, WEAK, logistic
 
 GOOD = 0.8  # The likeness that needs no second look.
 _GONE = 0.3  # The likeness below which the target is lost at once.
-_PLAIN_VIEW = 0.75  # The share in view below which nothing is learned: the image's border would be.
 _LEAST_VIEW = 0.25  # The share in view below which the target is leaving.
 _TOUCHING = 0.1  # IoU with another target, above which that one would be learned too.
 _SAME_OBJECT = 0.5  # IoU with another target, above which the box is on that one.
@@ -25,7 +24,7 @@ class State(enum.Enum):
     TRACKING = enum.auto()
     """The target was seen."""
     UNCERTAIN = enum.auto()
-    """The box follows a weak match. Users see this as tracking, with a score of 0.5."""
+    """The box follows a weak match. Users see this as tracking, with a score of at least 0.5."""
     PREDICTED = enum.auto()
     """The box is a guess."""
     LOST = enum.auto()
@@ -84,7 +83,7 @@ class Evidence(NamedTuple):
 
     def is_target(self, bar: float = PLAUSIBLE) -> bool:
         """Whether it is at least this alike, in plain view, and no other target."""
-        return self.likeness >= bar and self.in_view >= _PLAIN_VIEW and self.on_other < _SAME_OBJECT
+        return self.likeness >= bar and self.in_view >= PLAIN_VIEW and self.on_other < _SAME_OBJECT
 
     def is_swapped(self) -> bool:
         """Whether it is another target rather than this one."""
@@ -96,10 +95,10 @@ class Evidence(NamedTuple):
 
 
 class Presence:
-    """The `judge` methods change nothing. `observe` takes each frame's last verdict."""
+    """Giving a verdict changes nothing. `observe` takes each frame's last verdict."""
 
     def __init__(self, detect_loss: bool = True, judged: bool = False) -> None:
-        """If the network has `judged` a match to be weak, it is never called found."""
+        """With `judged`, a weak match is a GUESS or a MISS, never a DOUBT."""
         self.state = State.TRACKING
         self.unseen_seconds = self.seen_seconds = self.last_gap_seconds = 0.0
         """Since the target was last seen, since it was last missed, and for how long it was missed then."""
@@ -111,7 +110,7 @@ class Presence:
         """Whether the target is known only from a picture."""
         return self.unseen_seconds == math.inf
 
-    def judge(self, evidence: Evidence, seconds: float) -> Verdict:
+    def verdict(self, evidence: Evidence, seconds: float) -> Verdict:
         """The verdict on a full search, `seconds` after the last frame."""
         if not self._detect_loss:
             return Verdict.LEARN
@@ -123,12 +122,12 @@ class Presence:
         if evidence.is_swapped() or (self.judged and in_view < _LEAST_VIEW):
             return Verdict.REJECT
         if likeness < _GONE:
-            return Verdict.MISS if self.judged and in_view >= _PLAIN_VIEW else Verdict.REJECT
+            return Verdict.MISS if self.judged and in_view >= PLAIN_VIEW else Verdict.REJECT
         if likeness < WEAK or in_view < _LEAST_VIEW:
             return Verdict.GUESS if self.judged else Verdict.DOUBT
-        return Verdict.LEARN if in_view >= _PLAIN_VIEW and on_other <= _TOUCHING else Verdict.ACCEPT
+        return Verdict.LEARN if in_view >= PLAIN_VIEW and on_other <= _TOUCHING else Verdict.ACCEPT
 
-    def judge_hurried(self, evidence: Evidence) -> Verdict:
+    def hurried_verdict(self, evidence: Evidence) -> Verdict:
         """The verdict on a local search that no full one can follow."""
         if evidence.is_swapped():
             return Verdict.COAST

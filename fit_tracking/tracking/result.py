@@ -9,11 +9,11 @@ from fit_tracking.box import Box
 
 class _Fields(NamedTuple):
     box: Box
-    """Where the target is, or should be if it is predicted. While it is lost, where it last was."""
+    """Where the target is, or should be if it is predicted. While it is lost, the best guess."""
     found: bool
     """Whether the target was seen on this frame."""
     score: float
-    """Confidence in [0, 1]."""
+    """The probability that the box is on the target. Without the network, only a relative confidence."""
     feature_fraction: float
     """Score terms evaluated on this frame, over those of an exhaustive search."""
 

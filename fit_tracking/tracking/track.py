@@ -45,7 +45,7 @@ class Parts(NamedTuple):
 
 
 class Track:
-    """`published` keeps to the papers, which search every frame in full and know no time."""
+    """One target's parts, motion and state. With `published`, every search is full and time is ignored."""
 
     def __init__(self, parts: Parts, context: Context, box: Box, detect_loss: bool, published: bool) -> None:
         self._new_appearance, self._refiners, judged, light = parts
@@ -95,7 +95,7 @@ class Track:
         overlap = box.iou(self._motion.box)
         fewest = _CORRECTION_LESSONS * min(overlap, 1 - overlap)
         self._motion.place(box, keep_course=self._presence.state is not State.LOST)
-        self._presence.observe(Verdict.ACCEPT, 0.0)
+        self._announcer.announce(self._presence.observe(Verdict.ACCEPT, 0.0), None, 0.0)
         self._finder.sighted(context, box, None)
         self._first_in_view = box.share_within(context.frame.width, context.frame.height)
         self._unrefined_frames = 0.0

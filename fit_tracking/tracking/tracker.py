@@ -186,21 +186,27 @@ class Tracker(ABC, Generic[Settings]):
         """
         if self._track is None:
             raise RuntimeError("call init(image, box) before correct")
-        box, frame = Box.checked(box), self._reader.read(image)
+        box, frame = Box.checked(box), self._read_aside(image)
         box.require_in_view(frame.width, frame.height)
+        if self.options.detect_loss:
+            require_content(frame, box)
         self._track.correct(Context(frame, self._pace.rule), box)
 
     def recognise(self, image: Image, box: Iterable[float]) -> float:
         """How much the object at about this box looks like the target, from 0 to 1. Nothing changes."""
         if self._track is None:
             raise RuntimeError("call init(image, box) before recognise")
-        box, frame = Box.checked(box), self._reader.read(image)
+        box, frame = Box.checked(box), self._read_aside(image)
         box.require_in_view(frame.width, frame.height)
         return self._track.recognise(Context(frame, self._pace.rule), box)
 
     def detect(self, image: Image, least: float = 0.0) -> list[tuple[Box, float]]:
         """The objects of `class_id` that score over `least`, where 0 is the model's threshold."""
         raise ValueError("this tracker has no model to detect with")
+
+    def _read_aside(self, image: Image) -> Frame:
+        """Leaves the stream's 16-bit levels as they are."""
+        return image if isinstance(image, Frame) else copy.deepcopy(self._reader).read(image)
 
     def _new_track(self, frame: Frame, box: Box) -> Track:
         options = self.options

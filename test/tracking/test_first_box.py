@@ -100,3 +100,30 @@ def test_recognise_tells_the_target_from_the_background(clip):
     tracker.init(*clip[0])
     assert tracker.recognise(image, box) > 0.7
     assert tracker.recognise(image, box.moved(250, 0)) < 0.2
+
+
+def test_a_blank_correction_is_refused_and_the_target_stays(clip):
+    tracker = create_tracker()
+    tracker.init(*clip[0])
+    with pytest.raises(BlankBox):
+        tracker.correct(0 * clip[0][0], clip[0][1])
+    assert tracker.update(clip[1][0]).found
+
+
+def test_a_miss_after_a_correction_is_predicted(scene, clip):
+    tracker = create_tracker()
+    tracker.init(*clip[0])
+    assert [tracker.update(scene.background) for _ in range(40)][-1].state == "lost"
+    tracker.correct(*clip[1])
+    assert tracker.update(scene.background).state == "predicted"
+
+
+def test_recognising_in_another_16_bit_image_changes_nothing(clip):
+    def follow(asks):
+        tracker, images = create_tracker(), [image.astype(np.uint16) * 8 + 7000 for image, _ in clip[:5]]
+        tracker.init(images[0], clip[0][1])
+        if asks:
+            tracker.recognise(images[0] * 5, clip[0][1])
+        return [tracker.update(image) for image in images[1:]]
+
+    assert follow(asks=True) == follow(asks=False)

@@ -11,7 +11,7 @@ def states(frames, rate=30, hurried=False):
     """A letter a frame: Tracking, Uncertain, Predicted or Lost."""
     presence, letters = Presence(), ""
     for evidence in frames:
-        verdict = presence.judge_hurried(evidence) if hurried else presence.judge(evidence, 1 / rate)
+        verdict = presence.hurried_verdict(evidence) if hurried else presence.verdict(evidence, 1 / rate)
         letters += presence.observe(verdict, 1 / rate).name[0]
     return letters
 
@@ -32,12 +32,12 @@ def states(frames, rate=30, hurried=False):
 )
 def test_verdicts(evidence, tracking, lost, hurried):
     presence = Presence()
-    assert presence.judge(evidence, 1 / 30).name == tracking
-    assert presence.judge_hurried(evidence).name == hurried
+    assert presence.verdict(evidence, 1 / 30).name == tracking
+    assert presence.hurried_verdict(evidence).name == hurried
     assert presence.state is State.TRACKING
     presence.observe(Verdict.REJECT, 1 / 30)
-    assert presence.judge(evidence, 1 / 30).name == lost
-    assert Presence(detect_loss=False).judge(evidence, 1 / 30) is Verdict.LEARN
+    assert presence.verdict(evidence, 1 / 30).name == lost
+    assert Presence(detect_loss=False).verdict(evidence, 1 / 30) is Verdict.LEARN
 
 
 @pytest.mark.parametrize(
