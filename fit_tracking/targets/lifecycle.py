@@ -29,7 +29,7 @@ class Lifecycle:
         target.detectors_id = detection.id
         target.fusion = Fusion(detection.box, moment.time, present.time)
         targets.tentative.append(target)
-        introduce(target, moment)
+        introduce(target, moment, targets.active.values())
 
     def revive(self, target: Target) -> None:
         """The detector has seen this target, which may have been retired."""

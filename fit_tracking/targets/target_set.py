@@ -139,13 +139,16 @@ class TargetSet:
         target.id, target.given_class_id = id, waiting.class_id
         self.active[id] = target
         self.waiting.pop(id, None)
-        introduce(target, moment)
+        introduce(target, moment, self.active.values())
 
 
-def introduce(target: Target, moment: Moment) -> None:
+def introduce(target: Target, moment: Moment, others: Iterable[Target]) -> None:
     """Make companions of a new target and those that it overlaps, unless they are only passing."""
     box = target.result.box
-    for other, theirs in moment.boxes.items():
+    boxes = moment.boxes
+    if set(boxes) <= {target}:  # A dropped frame, which no other target has seen.
+        boxes = {each: each.result.box for each in others if each.result.found}
+    for other, theirs in boxes.items():
         detected = target.from_detector + other.from_detector
         if other is target or (detected == 2 and other.class_id == target.class_id):
             continue

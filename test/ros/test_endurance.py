@@ -114,7 +114,7 @@ def test_bad_input_never_costs_a_target(start, clip, long):
 
 
 def test_a_deep_queue_is_limited_in_bytes(start, clip):
-    node = start(queue_depth=10000, theta=0, cells=400, search_radius=24)
+    node = start(queue_depth=10000, theta=0, cells=400, search_radius=24, coarse_cells=True, learned=False)
     for number in range(64):
         node.init_target(clip[0][1], str(number))
     image = message(cv2.resize(clip[0][0], (1920, 1080)), 0)

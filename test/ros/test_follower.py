@@ -110,7 +110,7 @@ def test_it_stops_when_the_target_goes_and_follows_when_it_is_back(robot):
     print("frames to stop:", [each.speed for each in gone].index(0))
     assert not any(each.speed for each in gone[15:])
     assert not any(each.turn for each in gone[75:])
-    back = [robot.step(FIRST + index) for index in range(150, 210)]
+    back = [robot.step(FIRST + index) for index in range(115, 175)]
     print("frames to find it again:", [each.on_target for each in back].index(True))
     assert all(each.on_target and each.speed > 0 for each in back[30:])
     assert back[-1].off_centre < 6

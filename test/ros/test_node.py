@@ -138,7 +138,7 @@ def test_stamps_may_be_zero_equal_or_step_back(start, clip):
 
 
 def test_a_slow_node_takes_the_newest_frame_and_a_late_box_may_use_a_dropped_one(start, clip):
-    node = start(theta=0, cells=400, search_radius=24)
+    node = start(theta=0, cells=400, search_radius=24, coarse_cells=True, learned=False)
     for number in range(40):
         node.init_target(clip[0][1], str(number))
     node.show(0)

@@ -270,3 +270,13 @@ def test_a_lost_target_may_be_found_where_a_removed_one_was(scene, clip):
     assert not show(pipeline, scene.background, 10)["a"].found
     pipeline.targets.remove("b")
     assert [show(pipeline, clip[4][0], index) for index in range(11, 16)][-1]["a"].found
+
+
+def test_a_late_box_on_a_dropped_frame_may_overlap_another_target(clip):
+    pipeline = Pipeline()
+    pipeline.start("whole", clip[0][1])
+    pipeline.process(Frame(clip[0][0]), stamp(0), 1)
+    pipeline.drop(Frame(clip[1][0]), stamp(1), 1)
+    pipeline.process(Frame(clip[2][0]), stamp(2), 1)
+    pipeline.start("same", clip[1][1].grown(0.9), stamp(1))
+    assert all(each.found for each in play(pipeline, clip, range(3, 20)).values())

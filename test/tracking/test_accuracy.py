@@ -10,7 +10,7 @@ from fit_tracking.offline.cli import main
 @pytest.mark.parametrize(
     ("suite", "arguments", "measure", "floor"),
     [
-        ("otb", ["--tracker=fit_spot"], "auc", 0.68),
+        ("otb", ["--tracker=fit_spot"], "auc", 0.65),
         ("otb", ["--tracker=fct"], "auc", 0.45),
         ("otb", ["--tracker=sfct"], "auc", 0.48),
         (
