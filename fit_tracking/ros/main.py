@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import signal
-import subprocess
 import sys
 import threading
 import traceback
@@ -13,7 +12,6 @@ from typing import NoReturn
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 CLEANUP_SECONDS = 1.5
-_LOWEST_PRIORITY = 19
 
 
 def main() -> NoReturn:
@@ -49,10 +47,11 @@ class _Process:
         from rclpy.signals import SignalHandlerOptions
 
         from fit_tracking.compiled.cache import progress
+        from fit_tracking.ros.compiler import start_compiler
         from fit_tracking.ros.guard import surviving
         from fit_tracking.ros.node import TrackerNode
 
-        progress.on_start = self._compile_the_rest
+        progress.on_start = start_compiler
         cv2.setNumThreads(1)
         try:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -67,15 +66,6 @@ class _Process:
         while not self.stopping:
             with surviving(node.diagnostics.failure):
                 executor.spin_once()
-
-    def _compile_the_rest(self) -> None:
-        """On spare cores, into the cache. A thread would take Python's lock from tracking."""
-        nowhere = subprocess.DEVNULL
-        command = [sys.executable, "-m", "fit_tracking.offline", "compile"]
-        compiler = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
-        self.cleanup.callback(compiler.kill)
-        os.setpriority(os.PRIO_PROCESS, compiler.pid, _LOWEST_PRIORITY)
-        threading.Thread(target=compiler.wait, daemon=True).start()
 
     def _fail(self, error: BaseException | None) -> None:
         """An error that ends a thread ends the process: half a node must not look alive."""

@@ -38,6 +38,30 @@ def test_a_signal_ends_a_compiling_node_cleanly(namespace, tmp_path):
     assert {line.split()[0] for line in node.log.splitlines()} == {"Compiling"}
 
 
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
+def test_the_compiler_ends_with_the_node_however_that_ends(namespace, tmp_path, ending):
+    with TrackerProcess(namespace, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}) as node:
+        deadline = time.monotonic() + PATIENCE
+        while not (compilers := psutil.Process(node.pid).children()) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        node.send_signal(ending)
+        node.wait(PATIENCE)
+    # One that went on would save kernels, for far longer than it takes to see that the node has gone.
+    while any(map(is_running, compilers)) and len(list(tmp_path.rglob("*.nbi"))) < 3:
+        time.sleep(0.05)
+    orphans = list(filter(is_running, compilers))
+    for each in orphans:
+        each.kill()
+    assert compilers
+    assert not orphans
+
+
+def is_running(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def test_a_first_start_serves_its_own_tracker_first_and_leaves_no_process(start, clip, tmp_path):
     node = start(tracker="fct", preset="paper", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
     (compiler,) = psutil.Process(node.process.pid).children()
@@ -46,8 +70,7 @@ def test_a_first_start_serves_its_own_tracker_first_and_leaves_no_process(start,
     assert node.follows(0, 1)
     node.process.terminate()
     node.process.wait()
-    with contextlib.suppress(psutil.NoSuchProcess):
-        node.wait_for(lambda: compiler.status() == psutil.STATUS_ZOMBIE, "the compiler to end", 3)
+    node.wait_for(lambda: not is_running(compiler), "the compiler to end", 3)
 
 
 @pytest.mark.parametrize("parameter", [{"theta": -1}, {"theta": "abc"}, {"model": "a.npz"}])
