@@ -144,28 +144,32 @@ def budget(sequences: list[Sequence], frames: int = 200) -> Rows:
     ]
 
 
-def encodings(sequences: list[Sequence], name: str = "David") -> Rows:
-    sequence = next((each for each in sequences if each.name == name), sequences[0])
-    images, scores = list(frames_of(sequence)), {}
-    for encoding in ENCODINGS:
-        pipeline, reader = new_pipeline(sequence.truth[0]), MessageReader()
-        boxes = (
-            step(pipeline, reader.read(encode(image, encoding)), index)[0]
-            for index, image in enumerate(images)
-        )
-        scores[encoding] = auc(boxes, sequence.truth)
+def encodings(sequences: list[Sequence], frames: int = 60) -> Rows:
+    """The start of every sequence: on one long video, the luck of a single loss outweighs the encoding."""
+    scores = dict.fromkeys(ENCODINGS, 0.0)
+    for sequence in sequences:
+        images = list(itertools.islice(frames_of(sequence), frames))
+        for encoding in ENCODINGS:
+            pipeline, reader = new_pipeline(sequence.truth[0]), MessageReader()
+            boxes = (
+                step(pipeline, reader.read(encode(image, encoding)), index)[0]
+                for index, image in enumerate(images)
+            )
+            scores[encoding] += auc(boxes, sequence.truth[:frames]) / len(sequences)
     return [
         {
             "encoding": each,
             "AUC": f"{score:.3f}",
-            "difference": f"{score - scores['mono8' if each in GREY else 'bgr8']:+.3f}",
+            "above bgr8, or mono8 if grey": f"{score - scores['mono8' if each in GREY else 'bgr8']:+.3f}",
         }
         for each, score in scores.items()
     ]
 
 
 if __name__ == "__main__":
+    trials = {each.__name__: each for each in (late, detector, turn, budget, encodings)}
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= trials.keys():
+        sys.exit(__doc__)
     cv2.setNumThreads(1)
-    for trial in (late, detector, turn, budget, encodings):
-        if trial.__name__ in sys.argv[2:] or len(sys.argv) == 2:
-            print_table(trial.__name__, trial(find_sequences(Path(sys.argv[1]))))
+    for name in sys.argv[2:] or trials:
+        print_table(name, trials[name](find_sequences(Path(sys.argv[1]))))
