@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -113,7 +114,9 @@ def test_the_demo(tmp_path):
         [sys.executable, "-m", "fit_tracking.ros.tools.demo"], cwd=tmp_path, capture_output=True, text=True
     )
     assert demo.returncode == 0, demo.stderr
-    assert "| 10 " in demo.stdout
+    overlaps = dict(re.findall(r"^\| (\d+) +\| ([\d.]+)", demo.stdout, re.MULTILINE))
+    assert list(overlaps) == ["0", "1", "10"]
+    assert overlaps["0"] == overlaps["1"]
     assert (tmp_path / "demo.mp4").stat().st_size > 10**5
 
 

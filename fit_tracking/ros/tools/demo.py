@@ -1,8 +1,9 @@
-"""scripts/demo: the real node follows a rendered scene over DDS, while θ changes."""
+"""scripts/demo: the real node follows a rendered scene over DDS, once for each θ."""
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import os
 import sys
 import time
@@ -22,7 +23,8 @@ from fit_tracking.tracking.result import Result
 
 _THETAS = (0, 1, 10)
 _RATE = 30
-_FRAMES_A_THETA = CROSSING // len(_THETAS)
+_FRAMES = range(CROSSING // 4, 3 * CROSSING // 4)
+"""The middle of the balloon's way, where it passes behind the birch."""
 _FOLLOWED = 0.9
 
 
@@ -31,16 +33,19 @@ def main() -> int:
     parser.add_argument("--output", type=Path, default=Path("demo.mp4"), help="the annotated video")
     output = parser.parse_args().output
     scene, namespace, rows, overlaps = Scene(), f"/demo_{os.getpid()}", [], []
+    stamps = (index * SECOND // _RATE for index in itertools.count(1))
     print("Starting the node. Its first start on a computer compiles the trackers.", flush=True)
     with TrackerProcess(namespace) as node, Probe(namespace) as probe, VideoWriter(output, _RATE) as video:
         probe.wait_until_ready(node)
         camera = probe.publisher()
-        print(f"init_target: {probe.init_target(scene.box(0)).message}\n", flush=True)
-        for part, theta in enumerate(_THETAS):
+        for theta in _THETAS:
             probe.set(theta=theta)
-            for index in range(part * _FRAMES_A_THETA, (part + 1) * _FRAMES_A_THETA):
-                due, picture = time.monotonic() + 1 / _RATE, scene.image(index)
-                answer = probe.track(camera, image_message(picture, header_at((index + 1) * SECOND // _RATE)))
+            for index in _FRAMES:
+                due, picture, stamp = time.monotonic() + 1 / _RATE, scene.image(index), next(stamps)
+                if index == _FRAMES.start:
+                    started = probe.init_target(scene.box(index), stamp=stamp)
+                    print(f"θ = {theta}, init_target: {started.message}", flush=True)
+                answer = probe.track(camera, image_message(picture, header_at(stamp)))
                 status = figures(probe.statuses[-1]) if probe.statuses else {"feature_fraction": 0.0}
                 results = [
                     Result(
@@ -51,16 +56,17 @@ def main() -> int:
                 overlaps.append(results[0].box.iou(scene.box(index)) if results else 0.0)
                 video.write(index, Frame(picture), [Sighting("", "", result) for result in results], theta)
                 probe.spin_until(due)
+            probe.remove_target()
             rows.append(
                 {
                     "θ": str(theta),
-                    "overlap (IoU)": f"{np.mean(overlaps[-_FRAMES_A_THETA:]):.2f}",
+                    "overlap (IoU)": f"{np.mean(overlaps[-len(_FRAMES) :]):.3f}",
                     "feature fraction": f"{status['feature_fraction']:.2f}",
                     "fps": f"{status['fps']:.0f}",
                     "tracking ms a frame": f"{status['tracking_ms']:.2f}",
                 }
             )
-    print_table(f"A {_RATE} Hz camera, through the node", rows)
+    print_table(f"\nThe same {len(_FRAMES)} frames at {_RATE} Hz, through the node", rows)
     followed = float(np.mean(np.array(overlaps) >= 0.5))
     print(f"The target was followed on {followed:.0%} of {len(overlaps)} frames. The video is {output}.")
     return 0 if followed >= _FOLLOWED else 1
