@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -67,6 +68,6 @@ def run(args: argparse.Namespace) -> None:
     if "command" in args.through:
         time_command(contenders, args.video, args.box and ",".join(map(str, args.box)))
     if "node" in args.through:
-        command = sys.executable, "-m", "fit_tracking.ros.tools.bench", str(args.weights or ""), *trackers
-        if subprocess.run(command).returncode:
+        command = sys.executable, "-m", "fit_tracking.ros.tools.bench"
+        if subprocess.run(command, input=pickle.dumps(contenders)).returncode:
             raise ChildProcessError("the node could not be timed")
