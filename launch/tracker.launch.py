@@ -54,6 +54,8 @@ class Text(ParameterValue):
 
 
 def typed(name: str, text: str) -> Any:
+    if name == "detection_classes" and text.startswith("["):
+        text = ",".join(yaml.load(text, yaml.BaseLoader))
     if name not in TEXT:
         if text.lower() in ("true", "yes", "on", "false", "no", "off"):
             return yaml.safe_load(text.lower())

@@ -22,8 +22,8 @@ from fit_tracking.ros.messages import detections_of
 from fit_tracking.ros.options import NodeOptions
 from fit_tracking.ros.outputs import Outputs
 from fit_tracking.ros.rclpy_private import Received, WaitSet
-from fit_tracking.ros.silence import TRANSPORT_REMEDY, explain_silence
-from fit_tracking.ros.topics import subscribe
+from fit_tracking.ros.silence import TRANSPORT_REMEDY, explain_absence, explain_silence
+from fit_tracking.ros.topics import is_remapped, subscribe
 from fit_tracking.targets.history import SECOND
 from fit_tracking.targets.pipeline import Pipeline, Report
 
@@ -53,6 +53,13 @@ class FrameLoop:
         self._pipeline, self._lock, self._outputs, self._diagnostics = pipeline, lock, outputs, diagnostics
         self._inputs, self._log = subscribe(node, options), node.get_logger()
         self.images, self._depth, self._info, self._external, *self._clicks = self._inputs
+        optional = {
+            "depth": self._depth,
+            "camera_info": self._info,
+            "external_detections": self._external,
+            "click": self._inputs.clicks,
+        }
+        self._expected = {name: each for name, each in optional.items() if is_remapped(node, name)}
         named_so = bool(_RECTIFIED_NAME.search(self.images.topic))
         self._rectified = (
             named_so if options.image_geometry == "auto" else options.image_geometry == "rectified"
@@ -60,7 +67,7 @@ class FrameLoop:
         self._wait_set, self._reader = WaitSet(node.context, len(self._inputs)), MessageReader()
         self._queue: deque[Received] = deque()
         self._queue_depth, self._queued_bytes = options.queue_depth, 0
-        self._last_frame = self._last_check = self._last_debug = time.monotonic()
+        self._started = self._last_frame = self._last_check = self._last_debug = time.monotonic()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="frames", daemon=True)
         self._thread.start()
@@ -196,8 +203,13 @@ class FrameLoop:
             each.follow()
         images, diagnostics = self.images, self._diagnostics
         silence = explain_silence(images) if now - self._last_frame > _SILENCE_SECONDS else ""
+        expected = self._expected if now - self._started > _SILENCE_SECONDS else {}
+        absences = {name: explain_absence(name, each) for name, each in expected.items()}
         counts = images.counts()
         with self._lock:
+            for name, absence in absences.items():
+                if absence:
+                    diagnostics.problem(name, absence)
             diagnostics.tally.received += counts.overflowed
             diagnostics.tally.dropped += counts.overflowed
             if silence:

@@ -47,6 +47,11 @@ class Input:
         self._publisher_ids: list[Any] = []
         self.follow()
 
+    @property
+    def has_publisher(self) -> bool:
+        """Whether `follow` last found one that can be read."""
+        return bool(self._publisher_ids)
+
     def publishers(self) -> list[Any]:
         """Every publisher of the topic, of whatever type."""
         return list(self.node.get_publishers_info_by_topic(self._name))

@@ -16,7 +16,7 @@ from fit_tracking.ros.guard import explained, guard_services
 from fit_tracking.ros.options import NodeOptions
 from fit_tracking.ros.outputs import Outputs
 from fit_tracking.ros.parameters import Parameters, Settings, first_settings
-from fit_tracking.ros.rclpy_private import given_parameters
+from fit_tracking.ros.rclpy_private import destroy_state_machine, given_parameters
 from fit_tracking.ros.services import offer_services
 from fit_tracking.targets.history import SECOND, seconds
 from fit_tracking.targets.pipeline import Pipeline
@@ -79,6 +79,7 @@ class TrackerNode(LifecycleNode):
         self._stop_frames()
         self.outputs.debug_image.close()
         super().destroy_node()
+        destroy_state_machine(self)
 
     def _start_frames(self, options: NodeOptions) -> None:
         self._frames = FrameLoop(self, options, self.pipeline, self.lock, self.outputs, self.diagnostics)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import array
+import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
@@ -42,8 +45,8 @@ class Parameters:
         own = {field.name: field for kind in NODE_OPTIONS for field in dataclasses.fields(kind)}
         self._values: dict[str, Any] = {name: field.default for name, field in own.items()}
         self._overrides: dict[str, Any] = {}
-        given = {}
-        for name, field in (own | self._tracker_fields).items():
+        self._fields, given = own | self._tracker_fields, {}
+        for name, field in self._fields.items():
             descriptor = ParameterDescriptor(
                 description=field.metadata["description"],
                 additional_constraints=allowed(field),
@@ -72,6 +75,7 @@ class Parameters:
         return SetParametersResult(successful=True)
 
     def _change(self, changes: dict[str, Any]) -> None:
+        changes = {name: _as_meant(self._fields[name], value) for name, value in changes.items()}
         values = {name: changes.get(name, value) for name, value in self._values.items()}
         choice, pipeline, node = (
             kind(**{name: values[name] for name in _names(kind)}) for kind in NODE_OPTIONS
@@ -114,13 +118,26 @@ class Parameters:
 
 def first_settings(name: str) -> Settings:
     """What a node of this name will start with. Only a node can read its parameter files, so one is made."""
-    reader = Node(name, enable_rosout=False, start_parameter_services=False)
+    try:
+        reader = Node(name, enable_rosout=False, start_parameter_services=False)
+    except ParameterException as error:  # One of rclpy's own, such as use_sim_time.
+        raise ValueError(str(error)) from None
     found: list[Settings] = []
     try:
         Parameters(reader, found.append)
     finally:
         reader.destroy_node()
     return found[0]
+
+
+def _as_meant(field: dataclasses.Field[Any], value: Any) -> Any:
+    """`ros2 param set` takes 2e-4 for text, and people write their classes as a list."""
+    if isinstance(value, str) and type(field.default) in (int, float):
+        with contextlib.suppress(ValueError):
+            return float(value)
+    if isinstance(value, list | array.array) and field.name == "detection_classes":
+        return ",".join(map(str, value))
+    return value
 
 
 def _same(first: Any, second: Any) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.context import Context
 from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
@@ -46,6 +47,11 @@ def take(subscription: Subscription) -> Received | None:
 def given_parameters(node: Node) -> set[str]:
     """The names that the command line and parameter files give the node, whether it has them or not."""
     return set(node._parameter_overrides)
+
+
+def destroy_state_machine(node: LifecycleNode) -> None:
+    """`destroy_node` leaves it, and it keeps the node in the graph until DDS's lease of 20 s runs out."""
+    node._state_machine.destroy_when_not_in_use()
 
 
 class WaitSet:

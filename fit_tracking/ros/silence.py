@@ -1,4 +1,4 @@
-"""Why no images come, and what to do about it."""
+"""Why nothing comes on a topic, and what to do about it."""
 
 from __future__ import annotations
 
@@ -37,6 +37,18 @@ def explain_silence(images: Input) -> str:
         f"no frames arrive on {images.topic}: its best-effort publisher has stopped, or they are lost in "
         f"transport. If it is running, {TRANSPORT_REMEDY}"
     )
+
+
+def explain_absence(name: str, optional: Input) -> str:
+    """For an optional input that was remapped, and so is expected."""
+    if optional.has_publisher:
+        return ""
+    if publishers := optional.publishers():
+        return (
+            f"no {name}: {optional.topic} has type {publishers[0].topic_type}, not {type_name(optional.kind)}"
+        )
+    # A viewer is open only now and then.
+    return "" if name == "click" else f"no {name}: nothing publishes on {optional.topic}"
 
 
 def _other_cameras(node: Node, topic: str) -> str:

@@ -15,6 +15,7 @@ from fit_tracking.ros.options import NodeOptions
 
 _FEWEST_QUEUED = 10
 """Frames that will be dropped are still received, so that a late box can start on one."""
+_SAME_TYPE_AS_OUTPUT = {"external_detections": "detections", "image": "debug_image", "depth": "debug_image"}
 
 
 class Inputs(NamedTuple):
@@ -28,6 +29,7 @@ class Inputs(NamedTuple):
 
 def subscribe(node: Node, options: NodeOptions) -> Inputs:
     """To all of them, or none. A ValueError names a topic that cannot be read."""
+    _refuse_feedback(node)
     kind, topic = Image, "image"
     if options.image_transport == "compressed":
         kind, topic = CompressedImage, _suffixed(node, "image", "/compressed")
@@ -51,9 +53,22 @@ def subscribe(node: Node, options: NodeOptions) -> Inputs:
     return inputs
 
 
+def is_remapped(node: Node, name: str) -> bool:
+    return bool(node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True))
+
+
+def _refuse_feedback(node: Node) -> None:
+    """Many detectors publish on `detections` too. The node would confirm its own boxes for ever."""
+    for name, output in _SAME_TYPE_AS_OUTPUT.items():
+        if (topic := node.resolve_topic_name(name)) == node.resolve_topic_name(output):
+            raise ValueError(
+                f"{name} is {topic}, where the node publishes its own {output}: "
+                f"give the node another namespace, or remap {output}"
+            )
+
+
 def _suffixed(node: Node, base: str, suffix: str) -> str:
     """It follows a remapping of `base`, unless it has one of its own."""
-    name = base + suffix
-    if node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True):
-        return name
-    return f"{node.resolve_topic_name(base)}{suffix}"
+    if is_remapped(node, base + suffix):
+        return base + suffix
+    return f"{node.resolve_topic_name(base).removesuffix(suffix)}{suffix}"

@@ -117,3 +117,11 @@ def test_the_two_camera_example(clip):
                 probe.init_target(clip[0][1], side)
                 answer = probe.track(probe.publisher("image_raw"), message(clip[0][0], stamp(0)))
                 assert [each.id for each in answer.detections] == [side]
+
+
+@needs_launch
+def test_classes_may_be_a_list(namespace):
+    arguments = f"namespace:={namespace}", "detection_classes:=[person, 'traffic light', 07]"
+    with launched("fit_tracking", "tracker.launch.py", *arguments) as launch, Probe(namespace) as probe:
+        probe.wait_until_ready(launch)
+        assert probe.get("detection_classes") == "person,traffic light,07"

@@ -1,8 +1,11 @@
 """No request ends the node, or goes unanswered."""
 
+import math
 import shutil
+import signal
 from pathlib import Path
 
+import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from fit_tracking.srv import InitTarget
 from lifecycle_msgs.msg import Transition
@@ -10,10 +13,13 @@ from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import Parameter, ParameterValue
 from rcl_interfaces.srv import SetParameters
 from rclpy.qos import QoSProfile
+from sensor_msgs.msg import CompressedImage
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 import fit_tracking.class_models
+from fit_tracking import Box
 from fit_tracking.ros.messages import header_at, init_request, set_box
+from fit_tracking.ros.testing import PATIENCE, TrackerProcess
 
 
 def test_requests_that_raise_are_refused(start, clip):
@@ -86,3 +92,62 @@ def test_another_cameras_boxes_are_refused(start, clip):
 
 def test_a_misspelt_parameter_is_named(start):
     assert "no such parameter: detect_los" in start(detect_los=False).process.log
+
+
+def test_values_are_taken_as_people_write_them(start):
+    node = start(tracker="fct", detection_classes="[person, traffic light]")
+    assert node.get("detection_classes") == "person,traffic light"
+    assert node.set(motion_prior="3e-4", detection_classes=[0, 2]).successful
+    node.wait_for(lambda: node.get("motion_prior") == 3e-4, "the number")
+    assert node.get("detection_classes") == "0,2"
+    assert "must be a number" in node.set(theta="1,5").reason
+
+
+def test_a_bad_value_for_one_of_ros_own_parameters_is_one_line(namespace):
+    with TrackerProcess(namespace, use_sim_time=1) as node:
+        assert node.wait(PATIENCE) == 1
+    assert ("use_sim_time" in node.log, len(node.log.splitlines())) == (True, 1)
+
+
+def test_a_rotated_box_is_the_upright_one_around_it(start, clip):
+    node, box = start(tighten=False), clip[0][1]
+    node.show(0)
+    request = init_request(Box.around(*box.center, box.h, box.w))
+    request.bbox.center.theta = math.inf
+    assert "must be finite" in node.call(InitTarget, "init_target", request).message
+    request.bbox.center.theta = -math.pi / 2
+    assert node.call(InitTarget, "init_target", request).success
+    started = node.show(0)[""]
+    assert started.w / started.h == pytest.approx(box.w / box.h, rel=0.1)
+
+
+@pytest.mark.parametrize("remapping", ["external_detections:=detections", "image:=debug_image"])
+def test_the_node_does_not_read_its_own_output(start, remapping):
+    status = start("-r", remapping).says("where the node publishes its own")
+    assert status.level == DiagnosticStatus.ERROR
+
+
+def test_an_optional_input_that_was_named_but_cannot_be_read_is_reported(start, namespace):
+    node = start("-r", "depth:=dpeth", "-r", "external_detections:=yolo", "-r", "click:=viewer")
+    node.node.create_publisher(Detection2D, "yolo", 1)
+    status = node.says(
+        f"{namespace}/yolo has type vision_msgs/msg/Detection2D, not vision_msgs/msg/Detection2DArray"
+    )
+    assert f"no depth: nothing publishes on {namespace}/dpeth" in status.message
+    assert "click" not in status.message
+    assert "camera_info" not in status.message
+    node.node.create_publisher(CompressedImage, "dpeth/compressedDepth", 1)
+    node.status(lambda status: "no depth" not in status.message)
+
+
+def test_a_compressed_topic_may_be_named_in_full(start, namespace):
+    node = start("-r", "image:=camera/compressed", image_transport="compressed")
+    assert node.status().hardware_id == f"{namespace}/camera/compressed"
+
+
+def test_a_node_that_ends_leaves_the_graph_at_once(start, namespace):
+    node = start()
+    node.process.send_signal(signal.SIGINT)
+    node.process.wait(PATIENCE)
+    names = node.node.get_node_names_and_namespaces
+    node.wait_for(lambda: ("tracker", namespace) not in names(), "the node to go, well within its lease", 8)
