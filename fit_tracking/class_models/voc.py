@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from fit_tracking.box import Box
-from fit_tracking.frames.arrays import ArrayReader
-from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, read_image
+from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, read_frame
 from fit_tracking.frames.frame import Frame
 from fit_tracking.text import read_lines
 
@@ -29,7 +28,7 @@ class Example(NamedTuple):
 
     def frame(self) -> Frame:
         """The image, read from its file."""
-        return ArrayReader().read(read_image(self.image))
+        return read_frame(self.image)
 
 
 def read_examples(folder: Path, class_id: str, split: str, label: str = "") -> list[Example]:

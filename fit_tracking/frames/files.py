@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +11,27 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from fit_tracking.frames.arrays import as_frame
+from fit_tracking.frames.frame import Frame, check_size
+from fit_tracking.frames.levels import Levels
+
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+AS_SAVED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 
 
-def natural_order(name: str) -> list[str | int]:
-    """A sort key that puts 2.jpg before 10.jpg."""
-    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", name.casefold()))]
+def natural_order(name: str, decimal: bool = False) -> list[str | Decimal]:
+    """A sort key that puts 2.jpg before 10.jpg. With `decimal`, digits after a point are a fraction."""
+    parts = re.split(r"(\d+(?:\.\d+)?)" if decimal else r"(\d+)", name.casefold())
+    return [Decimal(part) if odd % 2 else part for odd, part in enumerate(parts)]
 
 
 def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
     """Hidden files are left out: macOS leaves a `._1.png` beside each picture."""
     paths = [p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.name.startswith(".")]
-    return sorted(
-        (path for path in paths if not path.is_dir()), key=lambda path: (_frame_order(path.stem), path.name)
-    )
+    paths = [path for path in paths if not path.is_dir()]
+    # Recorders name frames by time, where 12.5 comes after 12.25. Only a count is written as 12.10.
+    decimal = not any(re.search(r"\d\.\d+0(?!\d)", path.stem) for path in paths)
+    return sorted(paths, key=lambda path: (natural_order(path.stem, decimal), path.name))
 
 
 def image_folder(folder: Path) -> Path:
@@ -32,18 +40,24 @@ def image_folder(folder: Path) -> Path:
     return max(places, key=lambda each: len(files_in(each, IMAGE_SUFFIXES)))
 
 
-def _frame_order(stem: str) -> tuple[float, list[str | int]]:
-    # Recorders name frames by time, where 12.5 comes after 12.25.
-    return float(stem) if re.fullmatch(r"\d+(\.\d+)?", stem) else float("inf"), natural_order(stem)
-
-
 def read_image(path: Path) -> NDArray[Any]:
-    """Grey or BGR, in 8 or 16 bits, as it was saved."""
+    """Grey or BGR, in the type of number that it was saved in."""
     data = np.fromfile(path, np.uint8)
     try:
-        image = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        image = cv2.imdecode(data, AS_SAVED)
     except cv2.error:
         image = None
     if image is None:
         raise ValueError(f"{path} is damaged, or is not an image")
     return np.asarray(image)
+
+
+def read_frame(path: Path, levels: Levels | None = None) -> Frame:
+    """The images of one stream share their `levels`."""
+    return frame_of(read_image(path), levels or Levels())
+
+
+def frame_of(image: NDArray[Any], levels: Levels) -> Frame:
+    """Thermal cameras save floats, which are scaled by their content as the node scales them."""
+    check_size(image.shape[1], image.shape[0])
+    return as_frame(np.atleast_3d(image)[..., :3], levels)

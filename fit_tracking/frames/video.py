@@ -53,11 +53,21 @@ class Video:
         fps, length = self._capture.get(cv2.CAP_PROP_FPS), self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
         self.fps: float | None = fps if 0 < fps < 1000 else None
         self.length = int(length) if 0 < length < 1e9 else None
+        wide, high = self._capture.get(cv2.CAP_PROP_SAR_NUM), self._capture.get(cv2.CAP_PROP_SAR_DEN)
+        self.pixel_aspect: float = wide / high if min(wide, high) > 0 else 1.0
+        """A stored pixel's width over its height. A player stretches the picture by it."""
+        self._unreadable = (
+            f"no frame of {source} can be decoded: it is damaged, or this OpenCV lacks its codec, as it may "
+            "AV1; convert it to H.264"
+            if self._is_file
+            else f"camera {source} gives no frames: it may be in use"
+        )
 
     def __iter__(self) -> Iterator[VideoFrame]:
+        """A ValueError means that there is not one picture."""
         period = 1 / (self.fps or USUAL_FPS)
         seconds = last_stamp = -period
-        unplaced = waited = 0
+        unplaced, waited, count = 0, 0, -1
         for count, (failures, stamp, image) in enumerate(self._decoded()):
             step, last_stamp = stamp - last_stamp, stamp
             unplaced, waited = unplaced + failures, 0 if failures else waited + 1
@@ -70,6 +80,8 @@ class Video:
             for each in [*[None] * damaged, self._orientation.apply(image)]:
                 seconds += period
                 yield VideoFrame(seconds, each)
+        if count < 0:
+            raise ValueError(self._unreadable)
 
     def _decoded(self) -> Iterator[tuple[int, float, Pixels]]:
         """Each picture, after the number of reads that failed before it, and its stamp."""

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from fit_tracking.frames.arrays import ArrayReader
-from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, image_folder, read_image
+from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, image_folder, read_frame
 from fit_tracking.frames.frame import Frame
+from fit_tracking.frames.levels import Levels
 from fit_tracking.frames.messages import MessageReader, stamp_ns
+from fit_tracking.frames.stack import STACK_SUFFIXES, count_pages, read_page
 from fit_tracking.frames.video import USUAL_FPS, VIDEO_SUFFIXES, Video
 
 _BAG_SUFFIXES = {".mcap", ".db3", ".bag", ".zstd"}
 _MOST_RECORDING_JITTER = 1.0
 """Seconds. A header's stamp that moves further than this from the recorder's clock is not believed."""
+_NOTICEABLE_STRETCH = 0.01
 _log = logging.getLogger("fit_tracking")
 
 
@@ -40,6 +44,8 @@ class Source(NamedTuple):
 def open_source(name: str, topic: str | None = None, start: int = 0) -> Source:
     if not name:
         raise ValueError("the source's name is empty")
+    if re.match(r"\w+://", name):
+        raise ValueError("a URL cannot be read: save the stream to a file, or track it with the ROS node")
     path = Path(name)
     folder = image_folder(path) if path.is_dir() else None
     images = files_in(folder, IMAGE_SUFFIXES) if folder else []
@@ -52,14 +58,26 @@ def open_source(name: str, topic: str | None = None, start: int = 0) -> Source:
         videos = files_in(path, VIDEO_SUFFIXES)
         if len(images) > 1 or (images and not videos):
             _warn_of_mixed_series(images)
-            return Source(_folder_shots(images, start), USUAL_FPS, len(images), [folder, *images])
+            shots = _still_shots(lambda n, levels: read_frame(images[n], levels), len(images), start)
+            return Source(shots, USUAL_FPS, len(images), [folder, *images])
         if len(videos) > 1:
             raise ValueError(f"{path} holds several videos: name one, such as {videos[0]}")
         if not videos:
             kinds = ", ".join(sorted(IMAGE_SUFFIXES))
             raise ValueError(f"{path} has no images ({kinds}) and no video, and is not a ROS bag")
         path = videos[0]
+    if path.suffix.lower() in STACK_SUFFIXES:
+        pages = count_pages(path)
+        return Source(
+            _still_shots(functools.partial(read_page, path), pages, start), USUAL_FPS, pages, [path]
+        )
     video = Video(int(name) if name.isdecimal() and not path.exists() else path)
+    if abs(video.pixel_aspect - 1) > _NOTICEABLE_STRETCH:
+        _log.warning(
+            "%s has pixels %.3g times as wide as high: boxes count those, not a player's stretched ones",
+            path,
+            video.pixel_aspect,
+        )
     return Source(_video_shots(video, path, start), video.fps or USUAL_FPS, video.length, [path])
 
 
@@ -85,25 +103,36 @@ def _warn_of_mixed_series(files: list[Path]) -> None:
         _log.warning("%s has images named in several ways, such as %s: all are read", files[0].parent, names)
 
 
-def _folder_shots(files: list[Path], start: int) -> Iterator[Shot]:
-    reader = ArrayReader()
-    for number, file in enumerate(files[start:], start):
+def _still_shots(read: Callable[[int, Levels], Frame], count: int, start: int) -> Iterator[Shot]:
+    levels = Levels()
+    for number in range(start, count):
         try:
-            yield Shot(number, number / USUAL_FPS, reader.read(read_image(file)))
+            yield Shot(number, number / USUAL_FPS, read(number, levels))
         except (ValueError, OSError) as error:
             _skip(number, start, error)
 
 
 def _video_shots(video: Video, path: Path, start: int) -> Iterator[Shot]:
-    reader, count = ArrayReader(), 0
+    reader, count, seconds = ArrayReader(), 0, 0.0
     # Seeking lands on the wrong frame in many formats, so earlier ones are read and passed over.
     for count, (seconds, image) in enumerate(video, 1):
         if count > start and image is None:
             _skip(count - 1, start, "it is damaged")
         elif count > start and image is not None:
             yield Shot(count - 1, seconds, reader.read(image))
-    if video.length and 0 < count < video.length:
-        _log.warning("%s ends after %d frames, although its header promises %d", path, count, video.length)
+    # Many headers give only a duration, which a camera that left frames out still fills.
+    if (
+        video.length
+        and count < video.length
+        and (seconds + seconds / count) * (video.fps or 0) < video.length - 0.5
+    ):
+        _log.warning(
+            "%s ends after %d frames, although its header promises %d: it is cut short or trimmed, "
+            "or its sound lasts longer",
+            path,
+            count,
+            video.length,
+        )
 
 
 def _open_bag(path: Path, topic: str | None, start: int) -> Source:

@@ -16,8 +16,7 @@ from rclpy.utilities import remove_ros_args
 from sensor_msgs.msg import CompressedImage, Image
 
 from fit_tracking.box import Box
-from fit_tracking.frames.arrays import ArrayReader
-from fit_tracking.frames.files import read_image
+from fit_tracking.frames.files import read_frame
 from fit_tracking.frames.frame import Pixels
 from fit_tracking.frames.messages import MessageReader, stamp_ns
 from fit_tracking.offline import arguments
@@ -67,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _select(node: Node, args: argparse.Namespace) -> str:
-    chosen, stamp, picture = args.box or args.point, 0, args.picture and read_image(args.picture)
+    chosen, stamp, picture = args.box or args.point, 0, args.picture and read_frame(args.picture)
     if not (chosen or args.picture):
         require_display()
     # All are found first, so that a drawn box is sent while its frame is in the history.
@@ -80,7 +79,7 @@ def _select(node: Node, args: argparse.Namespace) -> str:
     if not (chosen or args.picture):
         chosen, stamp = _chosen_in_window(node, args.image)
     if args.picture:
-        request = find_request(ArrayReader().read(picture).bgr(), args.box, args.id, args.class_id)
+        request = find_request(picture.bgr(), args.box, args.id, args.class_id)
         reply = clients[FindTarget].call_async(request)
     elif isinstance(chosen, Box):
         reply = clients[InitTarget].call_async(init_request(chosen, args.id, stamp, args.class_id))

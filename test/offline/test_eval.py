@@ -28,6 +28,7 @@ def labels(tmp_path, text):
         "1.5,2,30,40\n5,6,7,8",
         "\ufeff1.5\t2\t30\t40\r\n5\t6\t7\t8\r\n\r\n",
         "1,5;2;30;40\n\n5;6;7;8\n;;;\n",
+        "1.500;2.000;30.000;40.000\n5;6;7;8",
         " 1.5  2 30 40 \n5, 6, 7, 8,\n",
         "My labels\n\nX,Y,W,H\n1.5,2,30,40\n5,6,7,8",
         'frame,width,height,x,y\n0,30,40,"1.5",2\n1,7,8,5,6',
@@ -51,6 +52,9 @@ def test_a_frame_may_have_no_label(tmp_path, row):
         ("#DIV/0!,2,3,4\n1,2,3,4", "line 1: '#DIV/0!' is not a number"),
         ("x1,y1,x2,y2\n1,2,3,4", "must be x, y, w, h"),
         ("1,234;2;3;4", "thousands or decimals"),
+        ("1;2;3;4\n1.200;2;3;4", "line 2: the point in 1.200 may mark thousands"),
+        ("1.200\t2,5\t3\t4", "thousands or decimals"),
+        ("1,1,24.00,96.00,40.00,50.00,1.000,-1,-1,-1", "a MOTChallenge row"),
         ("1,2,3,4".encode("utf-16"), "not UTF-8"),
         ("", "no x,y,w,h rows"),
     ],
@@ -186,3 +190,9 @@ def test_bench_gives_a_row_a_case(command, monkeypatch):
     assert status == 0
     assert "| 320x240, 24 px × 4, lost |" in out
     assert out.count("320x240, 64 px, grey") == 2
+
+
+def test_a_loop_of_links_is_one_line(command, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    status, _, said = command("eval", tmp_path / "loop")
+    assert (status, "symbolic links" in said) == (1, True)

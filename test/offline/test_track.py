@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from fit_tracking import TRACKERS, Box, create_tracker
+from fit_tracking.offline.sources import open_source
 
 
 def rows(text):
@@ -62,6 +63,35 @@ def test_16_bit_files_lost_frames_and_a_damaged_one(command, scene, clip, box, t
     assert "frame 4 is skipped" in said
 
 
+@pytest.mark.parametrize("kind", [np.uint16, np.float32])
+def test_a_thermal_cameras_tiff_files_and_stack(command, clip, box, tmp_path, kind):
+    pages = [(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) + 2900.0).astype(kind) for image, _ in clip[:12]]
+    (folder := tmp_path / "folder").mkdir()
+    for number, page in enumerate(pages):
+        cv2.imwrite(str(folder / f"{number}.tiff"), page)
+    cv2.imwritemulti(str(tmp_path / "stack.tif"), pages)
+    status, out, said = command("track", folder, box)
+    assert (status, len(rows(out)), said) == (0, 12, "")
+    assert box_of(rows(out)[-1]).iou(clip[11][1]) > 0.8
+    assert command("track", tmp_path / "stack.tif", box) == (0, out, "")
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [
+        ["9.75", "12", "12.25", "12.5"],
+        ["left_9.75", "left_12.0", "left_12.25", "left_12.5"],
+        ["take 1.2", "take 1.9", "take 1.10", "take 1.11"],
+        ["17.9000", "17.33000000", "17.100000000", "18.5"],
+    ],
+    ids=["times", "named times", "counts", "nanoseconds"],
+)
+def test_images_are_read_in_the_order_of_their_numbers(tmp_path, stems):
+    for level, stem in enumerate(stems):
+        cv2.imwrite(str(tmp_path / f"{stem}.png"), np.full((8, 8), level, np.uint8))
+    assert [shot.frame.bgr().max() for shot in open_source(str(tmp_path)).shots] == [0, 1, 2, 3]
+
+
 def test_a_video_that_ends_early_is_reported(command, video, box, tmp_path):
     (cut := tmp_path / "cut.avi").write_bytes(video.read_bytes()[: video.stat().st_size // 2])
     status, out, said = command("track", cut, box)
@@ -73,6 +103,10 @@ def test_a_video_that_ends_early_is_reported(command, video, box, tmp_path):
     ("words", "cause"),
     [
         ("{tmp}/nothing.mp4 {box}", "No such file"),
+        ("{tmp}/nothing.tif {box}", "No such file"),
+        ("{tmp}/bad.tif {box}", "not an image"),
+        ("file://{video} {box}", "a URL cannot be read"),
+        ("{video} {box} --output {tmp}/crowd.txt", "holds labels"),
         ("{tmp}/empty {box}", "has no images"),
         ("{tmp}/old.csv {box}", "not a video"),
         ("{tmp}/bad.mcap {box}", "not a ROS bag"),
@@ -96,9 +130,10 @@ def test_a_video_that_ends_early_is_reported(command, video, box, tmp_path):
 def test_a_mistake_is_one_line_and_harms_nothing(command, video, box, tmp_path, monkeypatch, words, cause):
     monkeypatch.delenv("DISPLAY", raising=False)
     (tmp_path / "empty").mkdir()
-    for name in ("old.csv", "bad.mcap", "groundtruth_rect.txt"):
+    for name in ("old.csv", "bad.mcap", "bad.tif", "groundtruth_rect.txt"):
         (tmp_path / name).write_text("kept")
     (tmp_path / "mine.txt").write_text("1,2,30,40")
+    (tmp_path / "crowd.txt").write_text("1,1,10,20,30,40,1,1,0.8")
     status, out, said = command(
         "track", *(word.format(tmp=tmp_path, video=video, box=box) for word in words.split())
     )

@@ -73,6 +73,37 @@ def test_damaged_frames_are_skipped_and_the_rest_keep_their_numbers(tmp_path, ca
     assert caplog.messages == [f"frame {number} is skipped: it is damaged" for number in damaged]
 
 
+def test_a_video_with_no_readable_frame_says_so(command, tmp_path):
+    data = write_video(path := tmp_path / "video.mp4")
+    start, end = data.index(b"mdat") + 4, data.rindex(b"moov") - 4
+    data[start:end] = bytes(end - start)
+    path.write_bytes(data)
+    status, _, said = command("track", path, CORNER)
+    assert (status, "lacks its codec" in said) == (1, True)
+
+
+def test_a_video_whose_camera_left_frames_out_is_whole(tmp_path, caplog):
+    data = write_video(path := tmp_path / "video.avi", "MJPG")
+    start = data.index(b"movi")
+    for _ in range(8):
+        start = data.index(b"00dc", start + 1)
+    # AVI marks a frame that was left out with an empty chunk.
+    (size,) = struct.unpack_from("<I", data, start + 4)
+    struct.pack_into("<I4sI", data, start + 4, 0, b"JUNK", size - 8)
+    struct.pack_into("<I", data, data.rindex(b"idx1") + 8 + 16 * 7 + 12, 0)
+    path.write_bytes(data)
+    assert (played(path)[0], caplog.messages) == ([*range(7), *range(8, 20)], [])
+
+
+def test_pixels_that_a_player_stretches_are_reported(command, tmp_path):
+    data = write_video(path := tmp_path / "video.mp4")
+    assert command("track", path, CORNER)[2] == ""
+    at = data.rindex(b"tkhd") + 80
+    struct.pack_into(">I", data, at, 128 << 16)  # The width at which it is shown.
+    path.write_bytes(data)
+    assert "has pixels 1.33 times as wide as high" in command("track", path, CORNER)[2]
+
+
 def test_a_variable_frame_rate_keeps_its_timing(command, tmp_path):
     data = write_video(path := tmp_path / "video.mp4")
     # The table of durations gets a second entry, so that the last ten frames last three times as long.

@@ -3,11 +3,18 @@
 import os
 import time
 
+from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from std_msgs.msg import String
 
-from fit_tracking.ros.rclpy_private import WaitSet, create_polled_subscription, given_parameters, take
+from fit_tracking.ros.rclpy_private import (
+    WaitSet,
+    create_polled_subscription,
+    destroy_state_machine,
+    given_parameters,
+    take,
+)
 from fit_tracking.ros.testing import PATIENCE, Probe
 
 
@@ -16,6 +23,14 @@ def test_given_parameters_include_undeclared_ones(namespace):
         node = Node("other", context=probe.node.context, cli_args=["--ros-args", "-p", "unheard_of:=1"])
         assert given_parameters(node) == {"unheard_of"}
         node.destroy_node()
+
+
+def test_a_lifecycle_node_is_gone_with_its_state_machine(namespace):
+    with Probe(namespace) as probe:
+        node = LifecycleNode("other", context=probe.node.context)
+        node.destroy_node()
+        destroy_state_machine(node)
+        assert "other" not in probe.node.get_node_names()
 
 
 def test_a_polled_subscription_is_left_to_its_owner(namespace):

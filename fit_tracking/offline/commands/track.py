@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fit_tracking.box import Box
-from fit_tracking.frames.files import read_image
+from fit_tracking.frames.files import read_frame
 from fit_tracking.frames.frame import Frame
 from fit_tracking.offline import arguments
 from fit_tracking.offline.progress import progress
@@ -97,7 +97,7 @@ def _start(
         trial.init_at(frame, point)
         pipeline.start_at(next(ids), point)
     for path in pictures:
-        picture = read_image(path)
+        picture = read_frame(path)
         try:
             pipeline.start_from(next(ids), picture)
         except ValueError as error:

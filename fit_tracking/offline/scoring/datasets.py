@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -20,7 +21,7 @@ _MAX_DEPTH = 4
 
 def find_sequences(root: Path, zeros: str = "auto") -> list[Sequence]:
     """Every sequence in or under this folder, sorted by name."""
-    root = root.resolve()
+    root = Path(os.path.realpath(root))  # Path.resolve raises a RuntimeError on a loop of links.
     sequences = list(_search(root, _MAX_DEPTH))
     if not sequences:
         raise ValueError(

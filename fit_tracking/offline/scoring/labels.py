@@ -72,9 +72,20 @@ def holds_labels(path: Path) -> bool:
     if path.suffix.lower() not in ("", ".csv", ".tsv", ".txt"):
         return False
     try:
-        return not _TRACK_OUTPUT.match("".join(read_lines(path)[:1])) and bool(read_labels(path, False).size)
+        if _TRACK_OUTPUT.match("".join(read_lines(path)[:1])):
+            return False
+        return bool(read_rows(path, _any_label))
     except ValueError:
         return False
+
+
+def _any_label(fields: list[str], header: list[str]) -> list[float]:
+    """A box, or a row of MOTChallenge's."""
+    return (
+        list(map(parse_number, fields))
+        if len(fields) in (9, 10) and not header
+        else _box(_in_order(fields, header))
+    )
 
 
 def _fields(line: str) -> list[str]:
@@ -85,6 +96,13 @@ def _fields(line: str) -> list[str]:
     fields = [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     while fields and not fields[-1]:
         fields.pop()
+    # A spreadsheet that separates with semicolons, or writes 2,5, also writes a thousand as 1.000.
+    pointed = [field for field in fields if "." in field]
+    continental = separator == ";" or any("," in field for field in fields)
+    if continental and pointed and all(re.fullmatch(r"[-+]?[1-9]\.\d{3}", field) for field in pointed):
+        raise ValueError(
+            f"the point in {pointed[0]} may mark thousands or decimals; write it with a comma or none"
+        )
     return fields
 
 
@@ -112,6 +130,8 @@ def _box(fields: list[str]) -> list[float]:
         return _EMPTY
     if all(map(math.isnan, values)):
         return _NO_LABEL
+    if len(values) == 10 and values[-3:] == [-1] * 3:
+        raise ValueError("this is a MOTChallenge row, but one x,y,w,h row for each frame is expected here")
     if len(values) >= 8 and len(values) % 2 == 0:
         xs, ys = values[::2], values[1::2]
         box = [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]

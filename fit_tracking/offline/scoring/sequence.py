@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fit_tracking.frames.arrays import ArrayReader
-from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, read_image
+from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, read_frame
 from fit_tracking.frames.frame import Pixels
+from fit_tracking.frames.levels import Levels
 from fit_tracking.frames.video import Video
 from fit_tracking.offline.scoring.labels import ABSENCE_FILES, Boxes, Flags, read_boxes, without_empty
 from fit_tracking.text import read_lines
@@ -55,9 +55,9 @@ class Sequence:
     def images(self, indices: range) -> Iterator[Pixels]:
         """These frames in 8-bit BGR, which every tracker takes."""
         if self.pictures.is_dir():
-            files, reader = self._files(), ArrayReader()
+            files, levels = self._files(), Levels()
             for index in indices:
-                yield reader.read(read_image(files[index])).bgr()
+                yield read_frame(files[index], levels).bgr()
         elif indices.step < 0:
             yield from reversed(list(self.images(indices[::-1])))
         else:
