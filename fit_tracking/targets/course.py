@@ -124,7 +124,9 @@ class Course:
         return misfits / 2
 
     def advance(self, move: Move) -> None:
-        """Go on to a later frame."""
+        """Go on to a later frame. A tracker that a late box has put back also passes earlier ones."""
+        if move.time <= self._moves[-1].time:
+            return
         self._estimates.append(self._estimates[-1].after(move, move.time - self._moves[-1].time))
         self._moves.append(move)
         while self._moves[1].time < move.time - MAX_SECONDS:

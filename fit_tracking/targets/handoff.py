@@ -20,7 +20,7 @@ from fit_tracking.targets.signature import blend
 from fit_tracking.targets.target import Target
 from fit_tracking.targets.target_set import MAX_TARGETS, TargetSet, named
 
-_MOST_WAITING = 8  # Messages whose frames have not been tracked yet.
+_MOST_WAITING = 64  # Messages whose frames have not been tracked yet: a second of a fast detector's.
 _PLAINLY_SAME = 0.5  # IoU of a detection with a tracker's box that leaves no doubt.
 _PROBABLY_SAME = 0.3  # That which will do for a user's target's first detection, if no course explains it.
 _CLOSE_ENOUGH = 0.7  # IoU of a tracker's box with its course, above which it is left alone.
@@ -55,17 +55,18 @@ class Handoff:
     def apply(self, present: Moment, options: PipelineOptions) -> bool:
         """Use the offers whose frames have been tracked, up to `present`, and say whether there were any."""
         used = False
-        while self._waiting:
-            stamp, detections = self._waiting[0]
+        for _ in range(len(self._waiting)):
+            # It is taken first, so that one which raises cannot do so again on every frame.
+            stamp, detections = self._waiting.popleft()
             with self._refusing():
                 moment = self._history.at(stamp) if stamp else present
                 if moment is None or moment.number > present.number:
-                    break
+                    self._waiting.append((stamp, detections))
+                    continue
                 if detections := self._in_view(detections, moment):
                     self._background.look_back(moment, present, [each.box for each in detections])
                 self._use(self._associate(detections, moment, options), present, options)
                 used = True
-            self._waiting.popleft()
         return used
 
     def refuse(self, error: ValueError) -> None:

@@ -48,22 +48,33 @@ class History:
         self._moments: deque[Moment] = deque()
         self._count = 0
         self._period = 1 / 30
+        self._resumed_at = 0.0, STILL
+        """The time and scroll of a frame that follows none."""
         self.latest: Moment | None = None
 
+    @property
+    def previous(self) -> Moment | None:
+        """The frame before the latest, if it is kept."""
+        return self._moments[-2] if len(self._moments) > 1 else None
+
     def clear(self) -> None:
+        """Forget the frames. Targets outlast them, so time and the scroll go on from where they were."""
+        if self.latest:
+            self._resumed_at = self.latest.time + self._period, self.latest.scroll
         self._moments.clear()
         self.latest = None
 
     def add(self, frame: Frame | EncodedFrame, stamp: int, size: int) -> Moment:
         """`size` is the bytes that keeping the frame costs."""
         self._settle_latest(stamp)
-        time = 0.0
+        time, scroll = self._resumed_at
         if last := self.latest:
             gap = (stamp - last.stamp) / SECOND
             self._period = gap if 0 < gap < LONGEST_GAP else self._period
             time = last.time + (min(gap, LONGEST_GAP) if gap > 0 else self._period)
+            scroll = last.scroll
         self._count += 1
-        self.latest = Moment(frame, stamp, self._count, time, size, last.scroll if last else STILL)
+        self.latest = Moment(frame, stamp, self._count, time, size, scroll)
         self._moments.append(self.latest)
         self._trim()
         return self.latest

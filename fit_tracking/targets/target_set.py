@@ -12,7 +12,7 @@ from typing import Any
 from fit_tracking.box import Box, checked_point
 from fit_tracking.frames.arrays import Image
 from fit_tracking.frames.frame import Frame
-from fit_tracking.targets.history import History, Moment, seconds
+from fit_tracking.targets.history import SECOND, History, Moment, seconds
 from fit_tracking.targets.target import NOWHERE, Target
 from fit_tracking.tracking.tracker import BlankBox, Tracker
 
@@ -32,6 +32,8 @@ class Waiting:
     class_id: str
     begin: Begin
     was_blank: bool = False
+    doubted: Moment | None = None
+    """A frame that leapt far past `stamp`. The next one tells whether its own stamp was right."""
 
 
 class TargetSet:
@@ -95,10 +97,10 @@ class TargetSet:
     def start_waiting(self, moment: Moment) -> None:
         """Start those whose frame this is. A ValueError means that it is damaged, and they wait on."""
         for id, waiting in list(self.waiting.items()):
-            if waiting.stamp <= moment.stamp:
-                self._history.frame(moment)
+            if first := self._first_frame(waiting, moment):
+                self._history.frame(first)
                 try:
-                    self._begin(id, waiting, moment)
+                    self._begin(id, waiting, first)
                 except BlankBox as error:  # Many cameras' first frames are black.
                     if not waiting.was_blank:
                         self.notices.append(f"{named(id)} waits for a frame that shows something: {error}")
@@ -124,6 +126,16 @@ class TargetSet:
                 raise ValueError(f"{name} has {len(text)} characters; the limit is {MAX_NAME_LENGTH}")
         if id not in self and len(self) + reserved >= MAX_TARGETS:
             raise ValueError(f"there are already {MAX_TARGETS} targets, which is the limit: remove one first")
+
+    def _first_frame(self, waiting: Waiting, latest: Moment) -> Moment | None:
+        doubted, waiting.doubted = waiting.doubted, None
+        if doubted and waiting.stamp <= doubted.stamp:
+            return doubted
+        before = self._history.previous
+        if before and 0 < before.stamp < waiting.stamp < latest.stamp - SECOND:
+            waiting.doubted = latest
+            return None
+        return latest if waiting.stamp <= latest.stamp else None
 
     def _start(self, id: str, waiting: Waiting) -> str:
         self.check_room(id, waiting.class_id)

@@ -230,3 +230,51 @@ def test_the_trackers_carry_on_when_the_detector_stops(scene):
     results = [show(pipeline, image, index) for index in range(56, 100)]
     assert results[0]["2"].state == "predicted"
     assert is_on(results[-1], "2", people[1][1])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [(20, 0, "a"), (3, 0, ""), (6, 20, ""), (3, 40, "a")],
+        [(8, 0, "a"), (39, 20, "a"), (7, 40, ""), (22, 0, "a")],
+    ],
+)
+def test_messages_may_come_out_of_order(clip, messages):
+    """Each is a frame's number, how far off its box is, and its id."""
+    pipeline = new_pipeline(detection_confirmations=1)
+    play(pipeline, clip, range(40))
+    for index, error, id in messages:
+        pipeline.add_detections([Detection(clip[index][1].moved(error, 0), id=id)], stamp(index))
+    for index in range(40, 60):
+        results = show(pipeline, clip[index][0], index)
+        pipeline.add_detections([Detection(clip[index][1])], stamp(index))
+    assert [is_on(results, id, clip[59][1]) for id in results] == [True]
+
+
+def test_a_detector_may_run_ahead_of_the_tracker_as_in_a_replay(clip):
+    pipeline = new_pipeline()
+    for index in range(60):
+        pipeline.add_detections([Detection(clip[index][1])], stamp(index))
+        if index >= 20:
+            results = show(pipeline, clip[index - 20][0], index - 20)
+    assert is_on(results, "1", clip[39][1])
+
+
+def test_a_message_stamped_too_late_holds_up_no_other(clip):
+    pipeline = new_pipeline(detection_confirmations=1)
+    show(pipeline, clip[0][0], 0)
+    pipeline.add_detections([], stamp(25))
+    pipeline.add_detections([Detection(clip[0][1])], stamp(0))
+    assert is_on(show(pipeline, clip[1][0], 1), "1", clip[1][1])
+
+
+@pytest.mark.parametrize("cleared_at", [1, 20])
+def test_a_detectors_target_outlasts_a_deactivation(clip, cleared_at):
+    pipeline = new_pipeline(detection_confirmations=1)
+    for index in range(45):
+        if index == cleared_at:
+            pipeline.history.clear()
+        results = show(pipeline, clip[index][0], index)
+        pipeline.add_detections([Detection(clip[index][1])], stamp(index))
+        assert not index or (list(results) == ["1"] and is_on(results, "1", clip[index][1]))
