@@ -17,7 +17,7 @@ from fit_tracking.frames.messages import MessageReader, stamp_ns
 from fit_tracking.frames.stack import STACK_SUFFIXES, count_pages, read_page
 from fit_tracking.frames.video import USUAL_FPS, VIDEO_SUFFIXES, Video
 
-_BAG_SUFFIXES = {".mcap", ".db3", ".bag", ".zstd"}
+_BAG_SUFFIXES = {".mcap", ".db3", ".bag", ".active", ".zstd"}
 _MOST_RECORDING_JITTER = 1.0
 """Seconds. A header's stamp that moves further than this from the recorder's clock is not believed."""
 _NOTICEABLE_STRETCH = 0.01
@@ -47,6 +47,8 @@ def open_source(name: str, topic: str | None = None, start: int = 0) -> Source:
     if re.match(r"\w+://", name):
         raise ValueError("a URL cannot be read: save the stream to a file, or track it with the ROS node")
     path = Path(name)
+    if path.name == "metadata.yaml" and path.is_file():
+        path = path.parent
     folder = image_folder(path) if path.is_dir() else None
     images = files_in(folder, IMAGE_SUFFIXES) if folder else []
     if _is_bag(path, has_images=len(images) > 1):
@@ -158,7 +160,7 @@ def _open_bag(path: Path, topic: str | None, start: int) -> Source:
                 last = now
                 yield Shot(number, seconds, frame)
 
-    return Source(shots(), fps, len(bag.entries), [path, *(path.iterdir() if path.is_dir() else ())])
+    return Source(shots(), fps, len(bag.entries), [path, path / "metadata.yaml", *bag.files])
 
 
 def _step(stamped: float, recorded: float) -> float | None:

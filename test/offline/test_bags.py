@@ -4,6 +4,7 @@ import contextlib
 import re
 import shutil
 import sqlite3
+import struct
 
 import cv2
 import numpy as np
@@ -166,12 +167,10 @@ def test_any_fault_in_an_mcap_is_survived_or_named(small_mcap, place, junk, cut)
 
 def test_a_ros_1_bag(clip, read, tmp_path):
     store, kind = get_typestore(Stores.ROS1_NOETIC), "sensor_msgs/msg/Image"
-    header = store.types["std_msgs/msg/Header"](0, store.types["builtin_interfaces/msg/Time"](0, 0), "")
     with rosbag1.Writer(tmp_path / "old.bag") as bag:
         connection = bag.add_connection("/camera", kind, typestore=store)
         for index, (image, _) in enumerate(clip[:4]):
-            message = store.types[kind](header, 480, 640, "bgr8", 0, 1920, image.ravel())
-            bag.write(connection, index, b"damaged" if index == 2 else store.serialize_ros1(message, kind))
+            bag.write(connection, index, b"damaged" if index == 2 else ros1_message(image))
     assert read(tmp_path / "old.bag") == [0, 1, 3]
 
 
@@ -191,3 +190,40 @@ def test_a_bag_with_two_cameras_lists_them(command, messages, box, tmp_path):
     assert status == 1
     assert "--topic: /left (13 frames), /right (13 frames)" in said
     assert len(command("track", tmp_path / "bag", box, "--topic", "right")[1].splitlines()) == 14
+
+
+def ros1_message(image):
+    store, kind = get_typestore(Stores.ROS1_NOETIC), "sensor_msgs/msg/Image"
+    header = store.types["std_msgs/msg/Header"](0, store.types["builtin_interfaces/msg/Time"](0, 0), "")
+    height, width = image.shape[:2]
+    message = store.types[kind](header, height, width, "bgr8", 0, 3 * width, image.ravel())
+    return bytes(store.serialize_ros1(message, kind))
+
+
+def test_an_mcap_that_was_converted_from_ros_1(tmp_path, clip, read):
+    def record(opcode, *parts):
+        content = b"".join(struct.pack("<I", len(p)) + p.encode() if isinstance(p, str) else p for p in parts)
+        return struct.pack("<BQ", opcode, len(content)) + content
+
+    records = [
+        record(1, "ros1", ""),
+        record(3, b"\1\0", "sensor_msgs/Image", "ros1msg", ""),
+        record(4, b"\1\0\1\0", "/camera", "ros1", ""),
+        *(record(5, struct.pack("<HIQQ", 1, n, n * 10**8, 0), ros1_message(clip[n][0])) for n in range(3)),
+        record(2, bytes(20)),
+    ]
+    (tmp_path / "old.mcap").write_bytes(b"".join(records).join([b"\x89MCAP0\r\n"] * 2))
+    assert read(tmp_path / "old.mcap") == [0, 1, 2]
+
+
+def test_a_ros_1_bag_that_was_never_closed_names_the_cure(command, box, tmp_path):
+    with rosbag1.Writer(tmp_path / "a.bag"):
+        pass
+    (unclosed := tmp_path / "a.bag.active").write_bytes((tmp_path / "a.bag").read_bytes()[:40])
+    assert "rosbag reindex" in command("track", unclosed, box)[2]
+
+
+def test_a_bag_may_be_named_by_its_metadata_and_hold_the_output(command, messages, box, tmp_path, read):
+    write_bag(bag := tmp_path / "bag", messages, MCAP)
+    assert read(bag / "metadata.yaml") == list(range(13))
+    assert [command("track", bag, box, "--output", bag / "out.csv")[0] for _ in range(2)] == [0, 0]

@@ -20,7 +20,7 @@ from fit_tracking.offline.bags.ros1 import read_ros1
 from fit_tracking.offline.bags.sqlite import read_sqlite
 from fit_tracking.offline.bags.storage import Entry, zstd
 
-_READERS = {".mcap": read_mcap, ".db3": read_sqlite, ".bag": read_ros1}
+_READERS = {".mcap": read_mcap, ".db3": read_sqlite, ".bag": read_ros1, ".active": read_ros1}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BURST = 4
 """Frames that a recorder may receive at once. The rate is measured across that many."""
@@ -32,7 +32,7 @@ class Bag(contextlib.ExitStack):
 
     def __init__(self, path: Path, topic: str | None) -> None:
         super().__init__()
-        self._files = _storage_files(path)
+        self.files = _storage_files(path)
         try:
             entries = self._locate_images()
             chosen = _choose_topic(path, Counter(entry.topic for entry in entries), topic)
@@ -40,7 +40,7 @@ class Bag(contextlib.ExitStack):
             self.close()
             raise
         self.entries = [entry for entry in entries if entry.topic == chosen]
-        self._is_ros1 = _format(self._files[0]) == ".bag"
+        self._is_ros1 = self.entries[0].is_ros1
         self._types = get_typestore(Stores.ROS1_NOETIC if self._is_ros1 else Stores.ROS2_HUMBLE)
 
     @property
@@ -63,7 +63,7 @@ class Bag(contextlib.ExitStack):
 
     def _locate_images(self) -> list[Entry]:
         entries, faults = [], []
-        for file in self._files:
+        for file in self.files:
             try:
                 found = _READERS[_format(file)](self._unpacked(file), self)
             except OSError:
@@ -72,7 +72,7 @@ class Bag(contextlib.ExitStack):
                 faults.append(f"{file} is damaged, or is not a ROS bag: {error}")
             else:
                 entries += sorted(found, key=lambda entry: entry.recorded_ns)
-        if len(faults) == len(self._files):
+        if len(faults) == len(self.files):
             raise ValueError(faults[0])
         for fault in faults:
             _log.warning("%s; its frames are left out", fault)
@@ -93,7 +93,7 @@ def _choose_topic(path: Path, cameras: Counter[str], topic: str | None) -> str:
     if len(chosen) == 1:
         return chosen[0]
     if not cameras:
-        raise ValueError(f"{path} has no images")
+        raise ValueError(f"{path} has no images: no topic is a sensor_msgs Image or CompressedImage")
     listing = ", ".join(f"{name} ({count} frames)" for name, count in sorted(cameras.items()))
     problem = f"has no image topic {topic}" if topic else "has several image topics"
     raise ValueError(f"{path} {problem}; choose with --topic: {listing}")
@@ -105,6 +105,8 @@ def _format(file: Path) -> str:
 
 def _storage_files(path: Path) -> list[Path]:
     if not path.is_dir():
+        if _format(path) not in _READERS:
+            raise ValueError(f"{path} is not a ROS bag: its name has neither .mcap nor .db3")
         return [path]
     files = [file for file in files_in(path, {*_READERS, ".zstd"}) if _format(file) in _READERS]
     # A file that was unpacked by hand lies beside its original.
@@ -126,5 +128,5 @@ def _listed_files(metadata: Path) -> set[str]:
     try:
         names = YAML(typ="safe").load(metadata)["rosbag2_bagfile_information"]["relative_file_paths"]
         return {Path(name).name.removesuffix(".zstd") for name in names}
-    except (OSError, YAMLError, LookupError, TypeError):
+    except (OSError, YAMLError, LookupError, TypeError, ValueError):
         return set()

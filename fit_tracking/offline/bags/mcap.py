@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import io
+import re
 import struct
 import zlib
 from collections import defaultdict
@@ -42,7 +43,8 @@ class _Reader:
             raise ValueError("it does not begin as an MCAP file does")
         self._file, self._size = file, file.seek(0, io.SEEK_END)
         self._types: dict[int, str] = {}
-        self._channels: dict[int, tuple[str, int]] = {}
+        self._channels: dict[int, tuple[str, int, str]] = {}
+        """Topic, schema and encoding."""
         self._messages: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
         """Channel, log time and offset, by the offset of their chunk."""
         self._open_chunk = _NO_CHUNK, file
@@ -60,12 +62,12 @@ class _Reader:
 
     def entries(self) -> list[Entry]:
         cameras = {
-            channel: (topic, self._types[schema])
-            for channel, (topic, schema) in self._channels.items()
+            channel: functools.partial(Entry, topic, self._types[schema], is_ros1=encoding == "ros1")
+            for channel, (topic, schema, encoding) in self._channels.items()
             if self._types.get(schema) in IMAGE_TYPES
         }
         return [
-            Entry(*cameras[channel], time, functools.partial(self._read_message, chunk, offset))
+            cameras[channel](time, functools.partial(self._read_message, chunk, offset))
             for chunk, messages in self._messages.items()
             for channel, time, offset in messages
             if channel in cameras
@@ -91,10 +93,11 @@ class _Reader:
             for opcode, offset, length in _records(file, start, end):
                 if opcode == _SCHEMA:
                     (schema,) = _unpack("<H", file)
-                    self._types[schema] = _string(file)
+                    # A bag that was converted from ROS 1 keeps that one's names.
+                    self._types[schema] = re.sub("/(msg/)?", "/msg/", _string(file), count=1)
                 elif opcode == _CHANNEL:
                     channel, schema = _unpack("<HH", file)
-                    self._channels[channel] = _string(file), schema
+                    self._channels[channel] = _string(file), schema, _string(file)
                 elif opcode == _MESSAGE and offset + _RECORD_HEAD.size + length <= end:
                     channel, time = _unpack(_MESSAGE_HEAD.format, file)
                     self._messages[chunk].append((channel, time, offset))

@@ -23,6 +23,8 @@ class Entry(NamedTuple):
     type: str
     recorded_ns: int
     read: Callable[[], bytes]
+    is_ros1: bool = False
+    """Whether it is serialised as ROS 1 does, and not in CDR."""
 
 
 def warn_incomplete(path: Path) -> None:
