@@ -5,16 +5,30 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from fit_tracking.compiled.cache import KernelCache, numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
+variable: Any = np.intp
+"""Hides an integer constant. An `inline` piece is compiled again for each, even a variable's first value."""
+
 
 def kernel(function: Function) -> Function:
     """Compile on first call, or load from the cache. Indices are not checked: callers validate."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    return _cached(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes and returns no array. It counts no references, so it compiles and starts sooner."""
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints, aligned_zeros, round_up
-from fit_tracking.compiled.kernel import inline, kernel
+from fit_tracking.compiled.kernel import inline, lean_kernel
 from fit_tracking.compiled.lanes import WIDTH, convert, load, split, sqrt, store, zeros
 from fit_tracking.features.hog import Hog, full_margin
 from fit_tracking.features.patch import Patch
@@ -60,7 +60,7 @@ def _pool(planes: Floats, columns: int, bins: Ints, means: Floats) -> None:
             store(bins, y * bins.shape[1] + 2 * column, colour & COLOURS - 1)
 
 
-@kernel
+@lean_kernel
 def _colours(planes: Floats, columns: int, bins: Ints, means: Floats, paint: Floats) -> None:
     _pool(planes, columns, bins, means)
     size, stride = means.shape[1], columns + 1

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints, aligned_zeros
-from fit_tracking.compiled.kernel import inline, kernel
+from fit_tracking.compiled.kernel import inline, lean_kernel
 from fit_tracking.compiled.lanes import WIDTH, interleave, load, sqrt, store, where, zeros
 from fit_tracking.features.patch import Patch
 
@@ -72,7 +72,7 @@ def _size(values: Any) -> Any:
     return where(values < 0, 0 - values, values)
 
 
-@kernel
+@lean_kernel
 def _integrate(planes: Floats, width: int, grey: Floats, pixels: Floats, sums: Floats) -> None:
     stride, plane = planes.shape[2], planes.shape[1] * planes.shape[2]
     for at in range(0, plane, WIDTH):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros, round_up
-from fit_tracking.compiled.kernel import inline, kernel
+from fit_tracking.compiled.kernel import inline, lean_kernel
 from fit_tracking.compiled.lanes import WIDTH, convert, interleave, load, split, sqrt, store, where, zeros
 from fit_tracking.features.patch import Patch
 
@@ -206,7 +206,7 @@ def _normalise(histograms: Floats, at: int, stride: int, tile: Shorts) -> None:
     store(tile, 31 * WIDTH, zeros(np.int16, WIDTH))
 
 
-@kernel
+@lean_kernel
 def _hog(
     planes: Floats, width: int, margin: int, rows: int, columns: int, shares: Floats,
     magnitudes: Floats, slots: Ints, votes: Floats, histograms: Floats, tile: Shorts, paint: Floats,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fit_tracking.compiled.arrays import CACHE_LINE, Floats, Ints, aligned_zeros, round_up
-from fit_tracking.compiled.kernel import inline, kernel, numba
+from fit_tracking.compiled.kernel import inline, lean_kernel, numba
 from fit_tracking.compiled.lanes import WIDTH, convert, load, peek_int32, prefetch, store
 from fit_tracking.frames.frame import Frame, Pixels
 
@@ -46,7 +46,7 @@ class Patch:
 @functools.cache
 def _resample_any_strides() -> Any:
     """One compiled version for every layout, so that no image makes a tracker stall."""
-    kinds, dispatcher = numba.types, kernel(_resample)
+    kinds, dispatcher = numba.types, lean_kernel(_resample)
     pixels = kinds.Array(kinds.uint8, 3, "A", readonly=True)
     arrays = kinds.float32[:, :, ::1], kinds.int32[:, ::1], kinds.float32[:, ::1]
     return dispatcher.compile((pixels, *[kinds.float64] * 4, kinds.intp, *arrays))  # type: ignore[attr-defined]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros
-from fit_tracking.compiled.kernel import inline, kernel
+from fit_tracking.compiled.kernel import inline, lean_kernel, variable
 from fit_tracking.compiled.lanes import (
     WIDTH,
     add_pair_products,
@@ -137,16 +137,21 @@ _search, _full_sum = fit_search(_add_cells)
 
 
 @inline
+def _score(table: Ints, box: int) -> float:
+    """Of a box that is summed in full, as a search's winner is."""
+    return float(table[START, box] + table[SUM, box])
+
+
+@inline
 def _offset_between(model: Any, plan: Ints, table: Ints, box: int, step: int) -> float:
-    if min(table[START, box - step], table[START, box + step]) == NO_SCORE:
+    if table[START, box - step] == NO_SCORE or table[START, box + step] == NO_SCORE:
         return 0.0
-    before = table[START, box - step] + _full_sum(model, plan, table, box - step)
-    at = table[START, box] + _full_sum(model, plan, table, box)
-    after = table[START, box + step] + _full_sum(model, plan, table, box + step)
-    return peak_offset(float(before), float(at), float(after))
+    for neighbour in range(box - step, box + 2 * step, 2 * step):  # A loop, so that the sum is compiled once.
+        _full_sum(model, plan, table, neighbour)
+    return peak_offset(_score(table, box - step), _score(table, box), _score(table, box + step))
 
 
-@kernel
+@lean_kernel
 def _best(
     cells: Shorts, origins: Ints, layout: Ints, offsets: Ints, starts: Floats, table: Ints,
     weights: Shorts, order: Ints, bounds: Floats, plan: Ints, unit: float,
@@ -168,12 +173,11 @@ def _best(
     rows, columns = starts.shape
     row, column = box // columns, box % columns
     down = _offset_between(model, plan, table, box, columns) if 0 < row < rows - 1 else 0.0
-    across = _offset_between(model, plan, table, box, 1) if 0 < column < columns - 1 else 0.0
-    score = (table[START, box] + _full_sum(model, plan, table, box)) / unit
-    return box, row + down, column + across, score, terms_summed(plan, table)
+    across = _offset_between(model, plan, table, box, variable(1)) if 0 < column < columns - 1 else 0.0
+    return box, row + down, column + across, _score(table, box) / unit, terms_summed(plan, table)
 
 
-@kernel
+@lean_kernel
 def _prepare(weights: Floats, ranges: Floats, integers: Shorts, order: Ints, bounds: Floats) -> float:
     cells, energies = len(order), bounds[0]
     reach = 0.0

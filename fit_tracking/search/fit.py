@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints
-from fit_tracking.compiled.kernel import callable_from_kernels, inline
+from fit_tracking.compiled.kernel import callable_from_kernels, inline, variable
 
 NO_SCORE = -(1 << 30)
 """Below every score. As a start, it keeps a box out of the search."""
@@ -134,7 +134,7 @@ def fit_search(add_terms: Callable[[Any, Ints, int, int, Ints], None]) -> tuple[
         best, best_score = -1, floor
         for step in range(1, steps + 1):
             add_terms(model, alive[:count], plan[STOP, step - 1], plan[STOP, step], sums)
-            leader, lead = -1, NO_SCORE
+            leader, lead = variable(-1), NO_SCORE
             for i in range(count):
                 box = unsigned(alive[i])
                 done[box] = step
