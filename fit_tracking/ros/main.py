@@ -47,11 +47,11 @@ class _Process:
         from rclpy.signals import SignalHandlerOptions
 
         from fit_tracking.compiled.cache import progress
-        from fit_tracking.ros.compiler import start_compiler
+        from fit_tracking.ros.compiler import start_compilers
         from fit_tracking.ros.guard import surviving
         from fit_tracking.ros.node import TrackerNode
 
-        progress.on_start = start_compiler
+        progress.on_start = start_compilers
         cv2.setNumThreads(1)
         try:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

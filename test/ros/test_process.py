@@ -13,6 +13,7 @@ import psutil
 import pytest
 from ament_index_python.packages import get_package_share_path
 
+from fit_tracking.ros import compiler
 from fit_tracking.ros.testing import PATIENCE, START_PATIENCE, TrackerProcess
 
 ROOT = Path(__file__).parents[2]
@@ -57,6 +58,23 @@ def test_the_compiler_ends_with_the_node_however_that_ends(namespace, tmp_path, 
     assert not orphans
 
 
+def test_the_compilers_parts_make_only_kernels_that_a_tracker_uses():
+    """Their errors go unseen, and arguments of other types would compile in vain."""
+    code = f"""
+import gc
+from numba.extending import is_jitted
+from {compiler.__name__} import PARTS
+from fit_tracking import create_tracker
+create_tracker().compile()
+versions = lambda: sum(len(each.signatures) for each in gc.get_objects() if is_jitted(each))
+before = versions()
+for part in PARTS:
+    part()
+assert versions() == before > 0
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def is_running(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
@@ -65,13 +83,13 @@ def is_running(process):
 
 def test_a_first_start_serves_its_own_tracker_first_and_leaves_no_process(start, clip, tmp_path):
     node = start(tracker="fct", preset="paper", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
-    (compiler,) = psutil.Process(node.process.pid).children()
-    assert (compiler.cmdline()[-1], compiler.nice()) == ("compile", 19)
+    compilers = psutil.Process(node.process.pid).children()
+    assert {(each.cmdline()[2], each.nice()) for each in compilers} == {(compiler.__name__, 19)}
     node.init_target(clip[0][1])
     assert node.follows(0, 1)
     node.process.terminate()
     node.process.wait()
-    node.wait_for(lambda: not is_running(compiler), "the compiler to end", 3)
+    node.wait_for(lambda: not any(map(is_running, compilers)), "the compilers to end", 3)
 
 
 @pytest.mark.parametrize("parameter", [{"theta": -1}, {"theta": "abc"}, {"model": "a.npz"}])
