@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,12 +22,7 @@ def header_at(stamp: int, frame_id: str = "") -> Header:
 
 
 def box_of(bbox: BoundingBox2D) -> Box:
-    """A rotated one gives the upright box around it."""
-    width, height, angle = bbox.size_x, bbox.size_y, bbox.center.theta
-    if angle and min(width, height) > 0:
-        cos, sin = (abs(part(angle)) if math.isfinite(angle) else math.nan for part in (math.cos, math.sin))
-        width, height = width * cos + height * sin, width * sin + height * cos
-    return Box.around(bbox.center.position.x, bbox.center.position.y, width, height)
+    return Box.around(bbox.center.position.x, bbox.center.position.y, bbox.size_x, bbox.size_y)
 
 
 def set_box(bbox: BoundingBox2D, box: Sequence[float]) -> None:

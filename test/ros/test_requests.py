@@ -1,6 +1,5 @@
 """No request ends the node, or goes unanswered."""
 
-import math
 import shutil
 import signal
 from pathlib import Path
@@ -17,7 +16,6 @@ from sensor_msgs.msg import CompressedImage
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 import fit_tracking.class_models
-from fit_tracking import Box
 from fit_tracking.ros.messages import header_at, init_request, set_box
 from fit_tracking.ros.testing import PATIENCE, TrackerProcess
 
@@ -107,18 +105,6 @@ def test_a_bad_value_for_one_of_ros_own_parameters_is_one_line(namespace):
     with TrackerProcess(namespace, use_sim_time=1) as node:
         assert node.wait(PATIENCE) == 1
     assert ("use_sim_time" in node.log, len(node.log.splitlines())) == (True, 1)
-
-
-def test_a_rotated_box_is_the_upright_one_around_it(start, clip):
-    node, box = start(tighten=False), clip[0][1]
-    node.show(0)
-    request = init_request(Box.around(*box.center, box.h, box.w))
-    request.bbox.center.theta = math.inf
-    assert "must be finite" in node.call(InitTarget, "init_target", request).message
-    request.bbox.center.theta = -math.pi / 2
-    assert node.call(InitTarget, "init_target", request).success
-    started = node.show(0)[""]
-    assert started.w / started.h == pytest.approx(box.w / box.h, rel=0.1)
 
 
 @pytest.mark.parametrize("remapping", ["external_detections:=detections", "image:=debug_image"])
