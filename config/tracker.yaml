@@ -35,7 +35,7 @@
     # Seconds for which the detector may miss a target that it started.
     detection_timeout: 1.0
 
-    # Threads that share the targets. The results do not depend on it.
+    # Threads that share the targets. Without budget_ms, the results do not depend on it.
     threads: 1
 
     # raw or rectified, for bearings and positions. auto looks for rect in the image topic's name.

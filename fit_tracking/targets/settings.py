@@ -20,7 +20,9 @@ class PipelineOptions(Options):
     budget_ms: float = option(0.0, "tracking time allowed a frame, met by raising the working θ; 0 is off")
     lost_timeout: float = option(30.0, "seconds of frames after which a lost target is removed; 0 is never")
     auto_detect: bool = option(False, "with no target, take up what a FIT-MBT tracker's model detects")
-    detection_classes: str = option("", "classes to take from a detector, separated by commas; empty is all")
+    detection_classes: str = option(
+        "", "classes to take from a detector, as a list or separated by commas; empty is all"
+    )
     detection_min_score: float = option(0.0, "the lowest score to take from a detector")
     detection_starts_targets: bool = option(True, "false lets a detector only correct and find your targets")
     detection_start_score: float = option(
@@ -30,7 +32,9 @@ class PipelineOptions(Options):
         2, "messages that must show a new object before it is published", 1, 100
     )
     detection_timeout: float = option(1.0, "seconds for which a detector may miss a target that it started")
-    threads: int = option(1, "threads that share the targets; the results do not depend on it", 1, 64)
+    threads: int = option(
+        1, "threads that share the targets; without budget_ms, the results do not depend on it", 1, 64
+    )
 
 
 @dataclasses.dataclass(frozen=True)
