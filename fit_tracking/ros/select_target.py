@@ -49,7 +49,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--image", metavar="TOPIC", help="the camera (default: the one that the tracker reads)"
     )
     words = list(sys.argv if argv is None else ["select_target", *argv])
-    args = parser.parse_args(arguments.with_negative_values_attached(remove_ros_args(words)[1:]))
+    try:
+        own_words = remove_ros_args(words)[1:]
+    except (RuntimeError, UnicodeError) as error:  # ROS cannot parse its own, or one is not UTF-8.
+        print(f"select_target: {str(error).partition(', at /')[0]}", file=sys.stderr)
+        return 2
+    args = parser.parse_args(arguments.with_negative_values_attached(own_words))
     if args.point and (args.box or args.picture):
         parser.error("--point goes with neither --box nor --picture")
     rclpy.init(args=words)

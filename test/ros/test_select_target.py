@@ -6,6 +6,7 @@ import cv2
 import pytest
 from rig import boxes
 
+from fit_tracking.ros import select_target
 from fit_tracking.ros.testing import executable
 
 
@@ -61,3 +62,14 @@ def test_a_target_is_chosen_in_a_real_window(start, clip, display, drag):
     assert "started on the frame stamped" in window.stdout.read()
     node.stream_until(lambda: node.answers[-1].detections)
     assert boxes(node.answers[-1])["a"].iou(clip[0][1]) > (0.9 if drag else 0.5)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [(["--ros-args", "-r", "__ns:=front"], "__ns:=front"), (["--id", os.fsdecode(b"caf\xe9")], "utf-8")],
+    ids=["a namespace without its slash", "an id that is not UTF-8"],
+)
+def test_an_argument_that_ros_rejects_is_one_line(capsys, words, cause):
+    assert select_target.main(["--box=1,2,30,40", *words]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
