@@ -28,6 +28,9 @@ _EMPTY = [0.0] * 4
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|-?nan|#?n/?a", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+[,;\t])", re.IGNORECASE)
 _COLUMNS = {"x": 0, "left": 0, "y": 1, "top": 1, "w": 2, "width": 2, "h": 3, "height": 3}
+_COORDINATE = r"([wh]|c?[xy](\d|_?(min|max|c|center|centre))?|left|top|right|bottom|width|height)"
+_COMMENTED_HEADER = re.compile(rf"#\s*{_COORDINATE}([,;\s]+{_COORDINATE}){{3,}}", re.IGNORECASE)
+"""As NumPy's savetxt writes one."""
 
 
 def read_labels(path: Path, one_based: bool) -> Boxes:
@@ -43,8 +46,18 @@ def read_boxes(path: Path, one_based: bool) -> Boxes:
 
     A row without a box stays as it was written: NaN, or with no width.
     """
-    boxes = read_rows(path, lambda fields, header: _box(_in_order(fields, header)))
-    return np.array(boxes) - np.array([one_based, one_based, 0, 0])
+    last_frame = -math.inf
+
+    def box(fields: list[str], header: list[str]) -> list[float]:
+        nonlocal last_frame
+        cells = dict(zip(map(str.lower, header), fields, strict=True)) if len(header) == len(fields) else {}
+        if (frame := cells.get("frame", "")).isdecimal():
+            if int(frame) <= last_frame:
+                raise ValueError(f"frame {frame} follows frame {last_frame}: give one row a frame, in order")
+            last_frame = int(frame)
+        return _box(_in_order(fields, header))
+
+    return np.array(read_rows(path, box)) - np.array([one_based, one_based, 0, 0])
 
 
 def read_rows(path: Path, parse: Callable[[list[str], list[str]], list[float]]) -> list[list[float]]:
@@ -53,7 +66,7 @@ def read_rows(path: Path, parse: Callable[[list[str], list[str]], list[float]]) 
     header: list[str] = []
     for line_number, line in enumerate(read_lines(path), 1):
         try:
-            fields = _fields(line)
+            fields = _fields(line, len(header))
             if not rows and not _is_data(fields):
                 header = fields or header
             elif fields and fields != header:
@@ -80,22 +93,28 @@ def holds_labels(path: Path) -> bool:
 
 
 def _any_label(fields: list[str], header: list[str]) -> list[float]:
-    """A box, or a row of MOTChallenge's."""
-    return (
-        list(map(parse_number, fields))
-        if len(fields) in (9, 10) and not header
-        else _box(_in_order(fields, header))
-    )
+    """A box, a row of MOTChallenge's, or one under coordinates' names, even if `eval` cannot read those."""
+    if sum(bool(re.fullmatch(_COORDINATE, name.lower())) for name in header) >= 4:
+        return []
+    if len(fields) in (9, 10) and not header:
+        return list(map(parse_number, fields))
+    return _box(_in_order(fields, header))
 
 
-def _fields(line: str) -> list[str]:
-    line = line.strip()
+def _fields(line: str, columns: int) -> list[str]:
+    """Empty cells at the end are dropped, unless the row needs them to line up with so many `columns`."""
+    line = line.lstrip()
+    if _COMMENTED_HEADER.fullmatch(line.rstrip()):
+        line = line[1:].strip()
     if line.startswith("#") and not _SPREADSHEET_ERROR.match(line):
         return []
-    separator = next((mark for mark in ";\t," if mark in line), " ")
-    fields = [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    separator = next((mark for mark in ";\t," if mark in line.rstrip()), " ")
+    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    fields = cells.copy()
     while fields and not fields[-1]:
         fields.pop()
+    if separator != " " and len(fields) > 1 and _is_data(fields) and len(fields) < columns <= len(cells):
+        fields = cells[:columns]
     # A spreadsheet that separates with semicolons, or writes 2,5, also writes a thousand as 1.000.
     pointed = [field for field in fields if "." in field]
     continental = separator == ";" or any("," in field for field in fields)
@@ -117,9 +136,11 @@ def _in_order(fields: list[str], header: list[str]) -> list[str]:
     columns = [_COLUMNS.get(name.lower()) for name in header]
     if all(columns.count(column) == 1 for column in range(4)):
         return [fields[columns.index(column)] for column in range(4)]
-    if len(fields) == 8:
+    if len(fields) == 8 and all(axis in name.lower() for axis, name in zip("xy" * 4, header, strict=True)):
         return fields
-    raise ValueError(f"the columns are headed {', '.join(header)}, but must be x, y, w, h")
+    raise ValueError(
+        f"the columns are headed {', '.join(header)}, but must be x, y, w, h, or x1, y1 to x4, y4"
+    )
 
 
 def _box(fields: list[str]) -> list[float]:
