@@ -184,6 +184,15 @@ def test_the_annotated_video_has_the_cameras_timing(command, clip, tmp_path, pau
     assert (video.fps, video.length) == (10, frames)
 
 
+@pytest.mark.parametrize("recorded_ms", [0, 2, 50, 500], ids=["at once", "converted", "fast", "slow"])
+def test_a_simulations_video_has_every_frame_once(command, clip, tmp_path, recorded_ms):
+    messages = [serialised(clip[n][0][200:296, 160:288], stamp=(50 + n) * 10**8) for n in range(13)]
+    write_bag(tmp_path / "bag", messages, MCAP, times=[10**9 + n * recorded_ms * 10**6 for n in range(13)])
+    assert command("track", tmp_path / "bag", "--box=20,20,60,60", "--output", tmp_path / "out.mp4")[0] == 0
+    video = open_source(str(tmp_path / "out.mp4"))
+    assert (video.fps, video.length) == (10, 13)
+
+
 def test_a_bag_with_two_cameras_lists_them(command, messages, box, tmp_path):
     write_bag(tmp_path / "bag", messages, MCAP, ("/left", "/right"))
     status, _, said = command("track", tmp_path / "bag", box)

@@ -74,6 +74,7 @@ def test_a_thermal_cameras_tiff_files_and_stack(command, clip, box, tmp_path, ki
     assert (status, len(rows(out)), said) == (0, 12, "")
     assert box_of(rows(out)[-1]).iou(clip[11][1]) > 0.8
     assert command("track", tmp_path / "stack.tif", box) == (0, out, "")
+    assert command("track", tmp_path, box) == (0, out, "")
 
 
 @pytest.mark.parametrize(
@@ -213,3 +214,10 @@ def test_a_bad_point_or_picture_replaces_no_output(command, video, tmp_path, wor
     assert status
     assert cause in err
     assert not (tmp_path / "out.csv").exists()
+
+
+@pytest.mark.parametrize("text", ["# x1,y1,x2,y2\n1,2,30,40", "file,xmin,ymin,xmax,ymax\n1.png,1,2,30,40"])
+def test_labels_in_another_tools_columns_are_not_replaced(command, sequence, box, tmp_path, text):
+    (path := tmp_path / "boxes.csv").write_text(text)
+    status, _, said = command("track", sequence, box, "--output", path)
+    assert (status, "holds labels" in said, path.read_text()) == (1, True, text)
