@@ -17,6 +17,7 @@ from rclpy.node import Node
 
 from fit_tracking.frames.messages import MessageReader, stamp_ns
 from fit_tracking.ros.diagnostics import Diagnostics
+from fit_tracking.ros.fair_lock import FairLock
 from fit_tracking.ros.guard import surviving
 from fit_tracking.ros.messages import detections_of
 from fit_tracking.ros.options import NodeOptions
@@ -45,7 +46,7 @@ class FrameLoop:
         node: Node,
         options: NodeOptions,
         pipeline: Pipeline,
-        lock: threading.Lock,
+        lock: FairLock,
         outputs: Outputs,
         diagnostics: Diagnostics,
     ) -> None:

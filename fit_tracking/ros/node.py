@@ -11,6 +11,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from fit_tracking.ros.diagnostics import Diagnostics
+from fit_tracking.ros.fair_lock import FairLock
 from fit_tracking.ros.frame_loop import FrameLoop
 from fit_tracking.ros.guard import explained, guard_services
 from fit_tracking.ros.options import NodeOptions
@@ -34,7 +35,7 @@ class TrackerNode(LifecycleNode):
         first = first_settings(_NAME)
         self.pipeline, self.options = Pipeline(first.spec, first.pipeline), NodeOptions()
         super().__init__(_NAME)
-        self.lock, self._shut_down = threading.Lock(), threading.Event()
+        self.lock, self._shut_down = FairLock(), threading.Event()
         self._frames: FrameLoop | None = None
         self._failure = ""
         self.diagnostics = Diagnostics(self)
@@ -62,7 +63,7 @@ class TrackerNode(LifecycleNode):
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
         self._stop_frames()
-        self.pipeline.history.clear()
+        self.pipeline.forget_frames()
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:

@@ -11,6 +11,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from fit_tracking.frames.messages import MessageReader, stamp_ns
+from fit_tracking.ros.fair_lock import FairLock
 from fit_tracking.ros.messages import box_of
 from fit_tracking.srv import FindTarget, InitTarget, InitTargetAt, RemoveTarget
 from fit_tracking.targets.pipeline import Pipeline
@@ -20,7 +21,7 @@ _REQUESTS = QoSProfile(depth=4 * MAX_TARGETS)
 """Room for every target to be started at once, by several clients."""
 
 
-def offer_services(node: Node, pipeline: Pipeline, lock: threading.Lock, shut_down: threading.Event) -> None:
+def offer_services(node: Node, pipeline: Pipeline, lock: FairLock, shut_down: threading.Event) -> None:
     """A request that raises is left for `guard_services` to refuse."""
 
     def answer(act: Callable[[Pipeline, Any], str], request: Any, response: Any) -> Any:

@@ -81,6 +81,11 @@ class Pipeline:
         """Keep a frame that there is no time to track, since a box may yet be drawn on it."""
         self._add(frame, stamp, size)
 
+    def forget_frames(self) -> None:
+        """Until the next frame, which may be another camera's, boxes wait as they do before the first."""
+        self.history.clear()
+        self._processed, self._frame_id = None, ""
+
     def start(
         self, id: str, box: Iterable[float], stamp: int = 0, class_id: str = "", frame_id: str = ""
     ) -> str:

@@ -4,6 +4,7 @@ import pytest
 from streams import play, show, stamp
 
 from fit_tracking import Box
+from fit_tracking.frames.frame import Frame
 from fit_tracking.offline.scene import Scene
 from fit_tracking.targets.handoff import Detection
 from fit_tracking.targets.pipeline import Pipeline
@@ -274,7 +275,17 @@ def test_a_detectors_target_outlasts_a_deactivation(clip, cleared_at):
     pipeline = new_pipeline(detection_confirmations=1)
     for index in range(45):
         if index == cleared_at:
-            pipeline.history.clear()
+            pipeline.forget_frames()
         results = show(pipeline, clip[index][0], index)
         pipeline.add_detections([Detection(clip[index][1])], stamp(index))
         assert not index or (list(results) == ["1"] and is_on(results, "1", clip[index][1]))
+
+
+def test_a_box_after_a_deactivation_is_for_the_next_frame_of_whichever_camera(clip):
+    pipeline = new_pipeline(detection_confirmations=1)
+    pipeline.process(Frame(clip[0][0]), stamp(0), frame_id="front")
+    pipeline.forget_frames()
+    pipeline.add_detections([Detection(clip[40][1])], 0, "rear")
+    for index in (40, 41):
+        report = pipeline.process(Frame(clip[index][0]), stamp(index), frame_id="rear")
+    assert is_on({each.id: each.result for each in report.sightings}, "1", clip[41][1])
