@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import itertools
 import logging
-import math
 import re
-import statistics
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fit_tracking.frames.arrays import ArrayReader
 from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, image_folder, read_frame
@@ -20,15 +17,9 @@ from fit_tracking.frames.levels import Levels
 from fit_tracking.frames.messages import MessageReader, stamp_ns
 from fit_tracking.frames.stack import STACK_SUFFIXES, count_pages, read_page
 from fit_tracking.frames.video import USUAL_FPS, VIDEO_SUFFIXES, Video
-
-if TYPE_CHECKING:
-    from fit_tracking.offline.bags.bag import Bag
+from fit_tracking.offline.bags.timing import Times, frame_seconds
 
 _BAG_SUFFIXES = {".mcap", ".db3", ".bag", ".active", ".zstd"}
-_MOST_RECORDING_JITTER = 1.0
-"""Seconds. A header's stamp that moves further than this from the recorder's clock is not believed."""
-_RATE_SAMPLES = 9
-_SAME_RATE = 0.1
 _NOTICEABLE_STRETCH = 0.01
 _log = logging.getLogger("fit_tracking")
 
@@ -152,45 +143,24 @@ def _open_bag(path: Path, topic: str | None, start: int) -> Source:
     from fit_tracking.offline.bags.bag import Bag  # Its libraries are slow to load.
 
     bag = Bag(path, topic)
-    fps = _bag_rate(bag)
+    fps = bag.fps or USUAL_FPS
+    waiting: deque[tuple[int, Frame]] = deque()  # A frame's time is known once the next is read.
+
+    def read() -> Iterator[Times]:
+        reader = MessageReader()
+        for number, entry in enumerate(bag.entries[start:], start):
+            try:
+                message = bag.message(entry)
+                waiting.append((number, reader.read(message)))
+            except ValueError as error:
+                _skip(number, start, error)
+            else:
+                yield Times(stamp_ns(message.header), entry.recorded_ns)
 
     def shots() -> Iterator[Shot]:
-        reader, seconds, last = MessageReader(), 0.0, None
         with bag:
-            for number, entry in enumerate(bag.entries[start:], start):
-                try:
-                    message = bag.message(entry)
-                    frame = reader.read(message)
-                    frame.load()
-                except ValueError as error:
-                    _skip(number, start, error)
-                    continue
-                now = stamp_ns(message.header), entry.recorded_ns
-                if last:
-                    seconds += _step(last, now) or 1 / fps
-                last = now
+            for seconds in frame_seconds(read(), fps):
+                number, frame = waiting.popleft()
                 yield Shot(number, seconds, frame)
 
     return Source(shots(), fps, len(bag.entries), [path, path / "metadata.yaml", *bag.files])
-
-
-def _bag_rate(bag: Bag) -> float:
-    """By the clock that times its frames. A simulation's stamps run at another pace than its recorder."""
-    middle, times = max(len(bag.entries) - _RATE_SAMPLES, 0) // 2, []
-    for entry in bag.entries[middle : middle + _RATE_SAMPLES]:
-        with contextlib.suppress(ValueError):
-            times.append((stamp_ns(bag.message(entry).header), entry.recorded_ns))
-    usual = bag.fps
-    steps = [_step(last, now) for last, now in itertools.pairwise(times) if now[0] > last[0]]
-    if not any(steps):
-        return usual or USUAL_FPS
-    stamped = 1 / statistics.median(filter(None, steps))
-    # The recorder's rate is known for the whole bag, so it is the more exact where the two agree.
-    return usual if usual and math.isclose(usual, stamped, rel_tol=_SAME_RATE) else stamped
-
-
-def _step(last: tuple[int, int], now: tuple[int, int]) -> float | None:
-    """Seconds between two messages: by the camera's clock where that is sane, else by the recorder's."""
-    stamped, recorded = (now[0] - last[0]) / 1e9, (now[1] - last[1]) / 1e9
-    believed = [stamped, recorded] if abs(stamped - recorded) <= _MOST_RECORDING_JITTER else [recorded]
-    return next((step for step in believed if step > 1e-4), None)

@@ -193,6 +193,26 @@ def test_a_simulations_video_has_every_frame_once(command, clip, tmp_path, recor
     assert (video.fps, video.length) == (10, 13)
 
 
+@pytest.mark.parametrize(
+    "tenths",
+    [
+        lambda n: n - 5 * (n == 5),
+        lambda n: n + 5 * (n == 5),
+        lambda n: n // 3 * 3,
+        lambda n: n // 10 * 10,
+        lambda n: n % 6,
+        lambda n: n / 500,
+    ],
+    ids=["one early", "one late", "a coarse clock", "whole seconds", "a loop", "another unit"],
+)
+def test_odd_stamps_add_no_time(clip, tmp_path, tenths):
+    messages = [serialised(clip[n][0][:8, :8], stamp=round((50 + tenths(n)) * 10**8)) for n in range(13)]
+    write_bag(tmp_path / "bag", messages, MCAP)
+    source = open_source(str(tmp_path / "bag"))
+    assert source.fps == pytest.approx(10)
+    assert [shot.seconds for shot in source.shots] == pytest.approx(np.arange(13) / 10)
+
+
 def test_a_bag_with_two_cameras_lists_them(command, messages, box, tmp_path):
     write_bag(tmp_path / "bag", messages, MCAP, ("/left", "/right"))
     status, _, said = command("track", tmp_path / "bag", box)

@@ -10,20 +10,20 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rosbags.typesys import Stores, get_typestore
 from ruamel.yaml import YAML, YAMLError
 
 from fit_tracking.frames.files import files_in
+from fit_tracking.frames.messages import stamp_ns
 from fit_tracking.offline.bags.mcap import read_mcap
 from fit_tracking.offline.bags.ros1 import read_ros1
 from fit_tracking.offline.bags.sqlite import read_sqlite
 from fit_tracking.offline.bags.storage import Entry, zstd
+from fit_tracking.offline.bags.timing import Times, frame_rate
 
 _READERS = {".mcap": read_mcap, ".db3": read_sqlite, ".bag": read_ros1, ".active": read_ros1}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_BURST = 4
-"""Frames that a recorder may receive at once. The rate is measured across that many."""
+_RATE_SAMPLES = 9
 _log = logging.getLogger("fit_tracking")
 
 
@@ -46,10 +46,11 @@ class Bag(contextlib.ExitStack):
     @property
     def fps(self) -> float | None:
         """The camera's usual rate, whenever it started and however long it paused."""
-        times = np.array([entry.recorded_ns for entry in self.entries], float) / 1e9
-        span = min(_BURST, len(times) - 1)
-        period = float(np.median(times[span:] - times[:-span])) / span if span else 0
-        return 1 / period if period > 1e-3 else None
+        middle, sample = max(len(self.entries) - _RATE_SAMPLES, 0) // 2, []
+        for entry in self.entries[middle : middle + _RATE_SAMPLES]:
+            with contextlib.suppress(ValueError):
+                sample.append(Times(stamp_ns(self.message(entry).header), entry.recorded_ns))
+        return frame_rate([entry.recorded_ns for entry in self.entries], sample)
 
     def message(self, entry: Entry) -> Any:
         try:
