@@ -12,12 +12,13 @@ jobs:
   wheels:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: |
             3.10
             3.12
+            3.15
       - run: .ci/run
 
   ros:
@@ -31,7 +32,7 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           path: src/fit_tracking
       - name: Install the dependencies
