@@ -18,7 +18,7 @@ from fit_tracking.targets.scheduler import CATCH_UP_STEPS
 from fit_tracking.targets.settings import PipelineOptions
 from fit_tracking.targets.signature import blend
 from fit_tracking.targets.target import Target
-from fit_tracking.targets.target_set import MAX_TARGETS, TargetSet, named
+from fit_tracking.targets.target_set import MAX_TARGETS, TargetSet, check_names, named
 
 _MOST_WAITING = 64  # Messages whose frames have not been tracked yet: a second of a fast detector's.
 _PLAINLY_SAME = 0.5  # IoU of a detection with a tracker's box that leaves no doubt.
@@ -49,6 +49,7 @@ class Handoff:
                 not classes or detection.class_id in classes
             ):
                 with self._refusing():
+                    check_names(detection.id, detection.class_id)
                     wanted.append(detection._replace(box=Box.checked(detection.box)))
         self._waiting.append((stamp, sorted(wanted, key=lambda each: -each.score)[:MAX_TARGETS]))
 

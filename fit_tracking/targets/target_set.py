@@ -121,9 +121,7 @@ class TargetSet:
 
     def check_room(self, id: str, class_id: str, reserved: int = 0) -> None:
         """Raise a ValueError unless a target of these names may be added, beside so many more."""
-        for name, text in (("id", id), ("class_id", class_id)):
-            if len(text) > MAX_NAME_LENGTH:
-                raise ValueError(f"{name} has {len(text)} characters; the limit is {MAX_NAME_LENGTH}")
+        check_names(id, class_id)
         if id not in self and len(self) + reserved >= MAX_TARGETS:
             raise ValueError(f"there are already {MAX_TARGETS} targets, which is the limit: remove one first")
 
@@ -167,6 +165,12 @@ def introduce(target: Target, moment: Moment, others: Iterable[Target]) -> None:
         if box.intersection(theirs).area > (_PART * min(box.area, theirs.area) if detected else 0):
             target.companions.add(other)
             other.companions.add(target)
+
+
+def check_names(id: str, class_id: str) -> None:
+    for name, text in (("id", id), ("class_id", class_id)):
+        if len(text) > MAX_NAME_LENGTH:
+            raise ValueError(f"{name} has {len(text)} characters; the limit is {MAX_NAME_LENGTH}")
 
 
 def named(id: str) -> str:

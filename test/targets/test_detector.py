@@ -289,3 +289,12 @@ def test_a_box_after_a_deactivation_is_for_the_next_frame_of_whichever_camera(cl
     for index in (40, 41):
         report = pipeline.process(Frame(clip[index][0]), stamp(index), frame_id="rear")
     assert is_on({each.id: each.result for each in report.sightings}, "1", clip[41][1])
+
+
+def test_a_detectors_class_keeps_to_the_limit_on_a_users_target(clip):
+    pipeline = new_pipeline()
+    pipeline.start("mine", clip[0][1])
+    show(pipeline, clip[0][0], 0)
+    pipeline.add_detections([Detection(clip[0][1], "c" * 257)], stamp(0))
+    assert "the limit is 256" in pipeline.targets.notices[-1]
+    assert [each.class_id for each in pipeline.process(Frame(clip[1][0]), stamp(1)).sightings] == [""]
