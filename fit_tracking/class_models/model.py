@@ -9,7 +9,7 @@ import math
 import os
 import zipfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,10 +73,13 @@ class Model:
     def save(self, path: Path) -> None:
         """The file is whole or, after any failure, as it was."""
         content, unfinished = io.BytesIO(), path.with_name(f".{path.name}.{os.getpid()}")
+        roots: dict[str, Any] = {
+            f"root_{index}": root.weights.astype(np.float32) for index, root in enumerate(self.roots)
+        }
         np.savez_compressed(
             content, format=_FORMAT, version=VERSION, class_id=self.class_id, cell=self.cell,
             context=self.context, threshold=self.threshold, biases=[root.bias for root in self.roots],
-            **{f"root_{index}": root.weights.astype(np.float32) for index, root in enumerate(self.roots)},
+            **roots,
         )  # fmt: skip
         try:
             unfinished.write_bytes(content.getvalue())

@@ -40,7 +40,7 @@ from fit_tracking.search.fit import (
 
 # Each channel's highest and lowest value. Colours, which may stand in for the textures, are signed.
 _RANGES = np.outer([1, -1], [TEXTURE_LIMIT * UNIT + 1] * DEPTH).astype(np.float32)
-_RANGES[:, :TEXTURE] = [[ORIENTATION_LIMIT * UNIT + 1], [0]]
+_RANGES[:, :TEXTURE] = np.array([[ORIENTATION_LIMIT * UNIT + 1], [0]])
 _FEATURE_SPREAD = 0.1 * UNIT
 _LONGEST_CELL = 2.6 * UNIT
 _LARGEST_PART = float(1 << 29)

@@ -33,6 +33,6 @@ def print_table_1(by_contender: dict[Contender, dict[str, Scores]]) -> None:
                 columns[contender.name] = [(scores[name].ale, scores[name].cdr) for name in names]
     rows = [{"video": name} for name in (*names, "mean")]
     for heading, pairs in columns.items():
-        for row, (ale, cdr) in zip(rows, [*pairs, np.mean(pairs, axis=0)], strict=True):
+        for row, (ale, cdr) in zip(rows, np.vstack([pairs, np.mean(pairs, axis=0)]), strict=True):
             row[heading] = f"{ale:4.1f} / {cdr:.3f}"
     print_table("The paper's Table 1: ALE in pixels / CDR", rows)
