@@ -54,6 +54,10 @@ def ablate(sequences: list[Sequence], network: str) -> None:
     rows = [{"taken out": name} | scores(tracker, sequences) for name, tracker in trackers.items()]
     for name, method, answer in (
         ("the camera's motion", "motion.camera.Thumbnail.shift_since", (0.0, 0.0)),
+        ("the recent template", "appearance.portrait.Portrait._renew_recent", None),
+        ("turning the first template", "appearance.turning.Turning.reconsider", False),
+        ("glances", "network.sketch.Sketch.places", ()),
+        ("the network's rests", "appearance.learned.LearnedAppearance._may_rest", False),
         ("ruling out look-alikes", "tracking.lookalikes.LookAlikes.explains", False),
     ):
         with mock.patch(f"fit_tracking.{method}", lambda *_, answer=answer: answer):

@@ -1,6 +1,12 @@
-"""Users' text files."""
+"""Users' text files and paths."""
 
+import os
 from pathlib import Path
+
+
+def user_path(text: str) -> Path:
+    """A shell leaves the ~ of NAME=~/file as it is. Path.expanduser would raise if it names no user."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def read_lines(path: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
@@ -23,6 +24,11 @@ class Past(NamedTuple):
     """Nominal frames since a full search last found it."""
     crowded: bool = False
     """Whether another target touches it."""
+
+    @property
+    def never_seen(self) -> bool:
+        """Whether the target is known only from a picture."""
+        return self.unseen_seconds == math.inf
 
 
 class Context:
@@ -89,6 +95,10 @@ class Appearance(ABC):
     def scan(self, context: Context, tile: Box) -> list[Candidate]:
         """The best boxes around `tile` for re-detection, which favours no place in it."""
         return [self.locate(context, tile)]
+
+    def glance(self, context: Context, around: Box) -> list[Box]:
+        """Places far and wide that are worth a `recognise`, the likeliest first. It costs about as much."""
+        return []
 
     def recognise(self, context: Context, box: Box) -> Candidate:
         """The best match at about this box, by what is remembered longest. Its likeness is as a scan's."""

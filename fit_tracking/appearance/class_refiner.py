@@ -29,8 +29,9 @@ _INTERVAL = 3  # Nominal frames between later searches.
 class ClassRefiner(Refiner):
     """Replaces a loose first box, and pulls back a size that drifts."""
 
-    def __init__(self, model: Model) -> None:
-        self._model, self._roots = model, RootSearch(model, _RADIUS)
+    def __init__(self, model: Model, pulls: bool) -> None:
+        """Without `pulls` it only mends the first box: the network judges sizes better."""
+        self._model, self._roots, self._pulls = model, RootSearch(model, _RADIUS), pulls
         self._usual_confidence = self._age = self._waited = 0.0
         self._votes = np.zeros(4)
         """The sums of the first hits' disagreements with the user's box, and of their weights."""
@@ -40,14 +41,14 @@ class ClassRefiner(Refiner):
     ) -> Candidate:
         """Resize the box towards the class model's, while the target is in plain view."""
         self._waited += frames
-        if not learn or (self._age >= _SETTLING_FRAMES and self._waited < _INTERVAL):
+        if not learn or (self._age >= _SETTLING_FRAMES and (self._waited < _INTERVAL or not self._pulls)):
             return candidate
         self._waited = 0.0
         box, hit = candidate.box, self._hit_near(context, candidate.box)
         confidence = self._confidence(hit)
         self._usual_confidence += (confidence - self._usual_confidence) * _CONFIDENCE_RATE
         self._age += frames
-        if hit is None:
+        if hit is None or (self._age >= _SETTLING_FRAMES and not self._pulls):
             return candidate
         disagreement = _disagreement(box, hit.box)
         if self._age >= _SETTLING_FRAMES:

@@ -11,13 +11,14 @@ from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros
 from fit_tracking.compiled.kernel import inline, kernel
 from fit_tracking.compiled.lanes import convert, largest, load, store, total, where, zeros
 from fit_tracking.network.convolution import store_activations
-from fit_tracking.network.geometry import HEADS, UNIT
+from fit_tracking.network.geometry import HEADS, KEY, UNIT
 
 _SIZE = 64
 """Both the template's cells and each cell's channels, so every row below is one vector."""
-_KEY = _SIZE // HEADS
-_BIAS, _VALUES, _STRENGTH, _GATE = _KEY, _KEY + 1, _KEY + 1 + _SIZE, _KEY + 2 + _SIZE
+_BIAS, _VALUES, _STRENGTH, _GATE = KEY, KEY + 1, KEY + 1 + _SIZE, KEY + 2 + _SIZE
 """Rows of a head's table, after those of its keys."""
+_LEAST_SQUARE = 1e-4 * UNIT * UNIT
+"""Added to a key's or a query's squared length."""
 
 
 class Cells(NamedTuple):
@@ -28,25 +29,37 @@ class Cells(NamedTuple):
     out: Ints
 
 
-def attention_table(features: Floats, embeddings: Floats, weights: Mapping[str, Floats]) -> Floats:
-    """All that `attend` needs of a template, from its maps [row, column, channel]."""
+class Tables:
+    """Makes all that `attend` needs of a template, from its maps [row, column, channel] in `UNIT`s."""
 
-    def linear(name: str, inputs: Floats) -> Any:
-        return (
-            np.einsum("...i,oi->...o", inputs, weights[f"{name}.weight"][:, :, 0, 0])
-            + weights[f"{name}.bias"]
-        )
+    def __init__(self, weights: Mapping[str, Floats]) -> None:
+        self._sharpness = np.exp(weights["log_sharpness"])
+        self._places = weights["places"] * UNIT
+        self._gate, self._gate_bias = weights["gate.weight"][:, :, 0, 0] / UNIT, weights["gate.bias"]
+        self._constant = np.zeros((HEADS, _GATE + 1, _SIZE), np.float32)
+        self._constant[:, _BIAS] = weights["place_bias"][:, 0]
+        self._constant[:, _STRENGTH] = (weights["strength"] / self._sharpness)[:, 0] * UNIT
 
-    keys = embeddings.reshape(_SIZE, HEADS, _KEY).transpose(1, 2, 0)
-    sharpness = np.exp(weights["log_sharpness"])
-    values = linear("values", features).reshape(_SIZE, HEADS, _SIZE).transpose(1, 0, 2)
-    table = aligned_zeros((HEADS, _GATE + 1, _SIZE), np.float32)
-    table[:, :_KEY] = keys * sharpness / np.sqrt(np.square(keys).sum(axis=1, keepdims=True) + 1e-4)
-    table[:, _BIAS] = weights["place_bias"][:, 0]
-    table[:, _VALUES:_STRENGTH] = (values + weights["places"]) * UNIT
-    table[:, _STRENGTH] = (weights["strength"] / sharpness)[:, 0] * UNIT
-    table[0, _GATE] = 1 + np.tanh(linear("gate", features[2:6, 2:6].mean(axis=(0, 1))))
-    return table
+    def first(self, features: Shorts, embeddings: Shorts, values: Shorts) -> Floats:
+        """Every head reads this template."""
+        table = self._filled(self._constant, slice(None), embeddings, values)
+        middle = features[2:6, 2:6].mean(axis=(0, 1))
+        table[0, _GATE] = 1 + np.tanh(np.einsum("oi,i", self._gate, middle) + self._gate_bias)
+        return table
+
+    def with_recent(self, first: Floats, embeddings: Shorts, values: Shorts) -> Floats:
+        """The last head reads this template instead."""
+        return self._filled(first, slice(-1, None), embeddings, values)
+
+    def _filled(self, before: Floats, heads: slice, embeddings: Shorts, values: Shorts) -> Floats:
+        table = aligned_zeros(before.shape, np.float32)
+        table[:] = before
+        keys = embeddings.reshape(_SIZE, HEADS, KEY)[:, heads].transpose(1, 2, 0).astype(np.float32)
+        lengths = np.sqrt(np.square(keys).sum(axis=1, keepdims=True) + _LEAST_SQUARE)
+        table[heads, :KEY] = keys * (self._sharpness[heads] / lengths)
+        own_values = values.reshape(_SIZE, HEADS, _SIZE)[:, heads].transpose(1, 0, 2)
+        table[heads, _VALUES:_STRENGTH] = own_values + self._places[heads]
+        return table
 
 
 @inline
@@ -74,9 +87,9 @@ def attend(table: Floats, features: Ints, embeddings: Ints, out: Ints, memory: S
     for head in range(HEADS):
         start = head * table.shape[1] * _SIZE
         for cell in range(len(out)):
-            query = convert(load(memory, embeddings[cell] + head * _KEY, _KEY), np.float32)
-            store(numbers, 0, query * (1 / np.sqrt(total(query * query) + 1e-4 * UNIT * UNIT)))
-            logits = _weighted_rows(table, start, numbers, _KEY) + load(table, start + _BIAS * _SIZE, _SIZE)
+            query = convert(load(memory, embeddings[cell] + head * KEY, KEY), np.float32)
+            store(numbers, 0, query * (1 / np.sqrt(total(query * query) + _LEAST_SQUARE)))
+            logits = _weighted_rows(table, start, numbers, KEY) + load(table, start + _BIAS * _SIZE, _SIZE)
             shares = _exp(logits - largest(logits))
             shares = shares * (1 / total(shares))
             store(numbers, 0, shares)

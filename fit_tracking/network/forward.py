@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Shorts, aligned_zeros
-from fit_tracking.network.attention import Cells, attend, attention_table
+from fit_tracking.network.attention import Cells, Tables, attend
 from fit_tracking.network.convolution import Filters, Map, convolve, layer, pack_biases, pack_weights
-from fit_tracking.network.geometry import TEMPLATE, UNIT
+from fit_tracking.network.geometry import TEMPLATE
 from fit_tracking.network.inputs import PLANES, Palette, fill_inputs
 from fit_tracking.network.judge import Judge
 from fit_tracking.network.weights import SHIPPED, parse_weights, read_bytes
@@ -34,14 +34,20 @@ _TRUNK = (
     _Layer("trunk", "down", 8, shortcut="down"),
     _Layer("embed", "trunk", 8, relu=False),
 )
+_VALUES = (_Layer("values", "trunk", 8, relu=False),)
 _HEAD = (
-    _Layer("mix", "attention", 8),
+    _Layer("widen", "attention", 8),
+    _Layer("narrow", "widen", 8, shortcut="attention", relu=False),
+    _Layer("mix", "narrow", 8),
     _Layer("coarse_down", "mix", 16),
     _Layer("coarse", "coarse_down", 16, shortcut="coarse_down"),
-    _Layer("coarse_up", "coarse", 8, shortcut="mix"),
+    _Layer("coarse_widen", "coarse", 16),
+    _Layer("coarse_narrow", "coarse_widen", 16, shortcut="coarse"),
+    _Layer("coarse_up", "coarse_narrow", 8, shortcut="mix"),
     _Layer("head", "coarse_up", 8, shortcut="coarse_up"),
     _Layer("out", "head", 8, relu=False),
 )
+_LAYERS = (*_TRUNK, *_VALUES, *_HEAD)
 
 
 class Template(NamedTuple):
@@ -57,10 +63,10 @@ class Network:
     def __init__(self, content: bytes) -> None:
         """From the bytes of a weights file."""
         self._content, self._floats = content, parse_weights(content)
-        self.judge = Judge(self._floats)
+        self.judge, self._tables = Judge(self._floats), Tables(self._floats)
         self._filters: dict[str, Filters] = {}
         weights, biases = np.zeros(0, np.int16), np.zeros(0, np.int32)
-        for name, *_ in (*_TRUNK, *_HEAD):
+        for name, *_ in _LAYERS:
             own = self._floats.pop(f"{name}.weight")
             self._filters[name] = Filters(len(weights), len(biases), own.shape[2], len(own))
             weights = np.append(weights, pack_weights(own))
@@ -75,11 +81,14 @@ class Network:
     def template(self, planes: Floats) -> Template:
         """From a crop of `TEMPLATE` pixels a side, as `planes[channel, y, x]`."""
         palette = Palette.of(planes)
-        work = self._run_trunk(planes, TEMPLATE, TEMPLATE, palette)
-        features, embeddings = (
-            work.maps[name].inner(work.memory).astype(np.float32) / UNIT for name in ("trunk", "embed")
+        return Template(palette, self._tables.first(*self._template_maps(planes, palette)))
+
+    def with_recent(self, first: Template, planes: Floats) -> Template:
+        """What `template` gave, together with a later crop of the same target."""
+        palette = first.palette.blended_with(planes)
+        return Template(
+            palette, self._tables.with_recent(first.table, *self._template_maps(planes, palette)[1:])
         )
-        return Template(palette, attention_table(features, embeddings, self._floats))
 
     @functools.cached_property
     def blank_table(self) -> Floats:
@@ -92,6 +101,11 @@ class Network:
         attend(template.table, *work.cells, work.memory)
         convolve(work.head, self._weights, self._biases, work.memory)
         return work.outputs
+
+    def _template_maps(self, planes: Floats, palette: Palette) -> list[Shorts]:
+        work = self._run_trunk(planes, TEMPLATE, TEMPLATE, palette)
+        convolve(work.values, self._weights, self._biases, work.memory)
+        return [work.maps[name].inner(work.memory) for name in ("trunk", "embed", "values")]
 
     def _run_trunk(self, planes: Floats, height: int, width: int, palette: Palette) -> _Work:
         made = vars(self._local)
@@ -108,16 +122,16 @@ class _Work:
 
     def __init__(self, filters: dict[str, Filters], height: int, width: int) -> None:
         shapes = {"inputs": (1, PLANES), "attention": (8, filters["trunk"].channels)}
-        shapes |= {each.name: (each.stride, filters[each.name].channels) for each in (*_TRUNK, *_HEAD)}
+        shapes |= {each.name: (each.stride, filters[each.name].channels) for each in _LAYERS}
         self.maps: dict[str, Map] = {}
         end = 0
         for name, (stride, channels) in shapes.items():
             self.maps[name] = Map(end + -end % 32, height // stride, width // stride, channels)
             end = self.maps[name].end
         self.memory = aligned_zeros(end, np.int16)
-        self.trunk, self.head = (
+        self.trunk, self.values, self.head = (
             np.concatenate([self._layer(filters[each.name], each) for each in part], dtype=np.int32)
-            for part in (_TRUNK, _HEAD)
+            for part in (_TRUNK, _VALUES, _HEAD)
         )
         places = np.indices(self.maps["trunk"][1:3], np.int32).reshape(2, -1)
         self.cells = Cells(*(self.maps[name].positions(*places) for name in ("trunk", "embed", "attention")))

@@ -6,8 +6,10 @@ TEMPLATE = 64
 """Pixels a side of the crop around the user's box."""
 STRIDE = 8
 """Pixels from one output cell to the next."""
-HEADS = 2
-"""Of the attention from search cells to template cells."""
+HEADS = 3
+"""Of the attention from search cells to template cells. The last reads the recent template, not the first."""
+KEY = 32
+"""Channels that a head compares."""
 UNIT = 256
 """What stands for 1 in the int16 inputs and activations."""
 
@@ -18,7 +20,9 @@ EDGES = 1
 in half boxes."""
 SIZE_ERROR = 5
 """Two channels: the logs of the mean errors to expect in the logs of that width and height."""
-OBJECT_SCORE, OBJECT_EDGES = 7, 8
-"""As `SCORE` and `EDGES`, for the whole object, however loosely the user's box was drawn around it."""
+RECENT_SCORE = 7
+"""As `SCORE`, for whatever the recent template shows, be that the target or not."""
+OBJECT_EDGES = 8
+"""As `EDGES`, for the whole object, however loosely the user's box was drawn around it."""
 OUTPUTS = 16
 """The last four only fill a vector."""

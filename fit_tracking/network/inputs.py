@@ -40,8 +40,14 @@ class Palette(NamedTuple):
     def of(cls, template: Floats) -> Palette:
         """Learned from a crop of `TEMPLATE` pixels a side."""
         palette = cls(np.zeros((3, 2), np.float32), np.zeros(_BINS**3, np.float32))
-        _learn_palette(template, *palette)
+        _learn_palette(template, *palette, True)
         return palette
+
+    def blended_with(self, recent: Floats) -> Palette:
+        """Half of this, and half of what a later template shows."""
+        likelihoods = np.empty_like(self.likelihoods)
+        _learn_palette(recent, self.axes, likelihoods, False)
+        return Palette(self.axes, (self.likelihoods + likelihoods) / 2)
 
 
 @inline
@@ -74,8 +80,8 @@ def _bins(colours: Any, axes: Floats) -> Any:
 
 
 @kernel
-def _learn_palette(planes: Floats, axes: Floats, likelihoods: Floats) -> None:
-    for axis in range(3):
+def _learn_palette(planes: Floats, axes: Floats, likelihoods: Floats, new_axes: bool) -> None:
+    for axis in range(3 * new_axes):
         mean, spread = _mean_and_spread(planes, TEMPLATE, TEMPLATE, axis)
         axes[axis, 0] = _BINS_A_SPREAD / (spread + _LEAST_SPREAD)
         axes[axis, 1] = _BINS / 2 - mean * axes[axis, 0]

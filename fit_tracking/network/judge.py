@@ -20,10 +20,18 @@ class Clues(NamedTuple):
     network_score: float
     share_of_first: float
     """That score over the one on the first frame."""
+    recent_score: float
+    """The network's for being what the recent template shows."""
+    rival: float
+    """Its best for another object near by."""
+    wholeness: float
+    """How well its box agrees with that of the whole object there."""
     likeness: float
     """The online model's."""
     familiarity: float
     """Of the surroundings."""
+    new_view: float
+    """How unlike the whole frame is to the one that the target was last known in."""
     disagreement: float
     """The distance from the network's box to the online model's."""
     distance: float
@@ -42,12 +50,14 @@ class Clues(NamedTuple):
     is_light: float
     """Whether the online model is one that consults the network only now and then."""
     usual_score: float
-    recent_score: float
+    running_score: float
     usual_disagreement: float
     """The means of those clues: over about a second, or over the last few frames."""
     lowest_score: float
     lowest_likeness: float
-    """Of the last few seconds: after a dip, the box may be on something else."""
+    lowest_recent_score: float
+    highest_rival: float
+    """Of the last few seconds: after a dip or an encounter, the box may be on something else."""
 
 
 class Judge:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import threading
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from fit_tracking.network.geometry import (
     BOX,
     EDGES,
     OBJECT_EDGES,
+    RECENT_SCORE,
     SCORE,
     SIZE_ERROR,
     STRIDE,
@@ -26,6 +28,11 @@ from fit_tracking.network.geometry import (
     UNIT,
 )
 from fit_tracking.network.inputs import Palette
+from fit_tracking.network.sketch import Sketch
+
+WIDE_CROP = 80  # The network's pixels a side, which hold 2.5 boxes.
+CLOSE_CROP = 64  # The same where the place is known.
+TILE = 160  # The same for a tile of re-detection.
 
 _PEAKS = 2
 _LEAST_LOGIT = -3.0  # Of a peak that is worth a look: an IoU of 0.05.
@@ -39,6 +46,8 @@ class Match(NamedTuple):
     box: Box
     score: float
     """The IoU that `box` is expected to have with the target."""
+    recent_score: float
+    """The same with whatever the recent template shows."""
     size_error: float
     """The log of the relative error to expect in its sides."""
     object_box: Box
@@ -50,7 +59,16 @@ class Matcher:
 
     def __init__(self, network: Network, frame: Frame, box: Box) -> None:
         self._network = network
-        self._template = network.template(_crop(frame, box, TEMPLATE).planes)
+        planes = _crop(frame, box, TEMPLATE).planes
+        self._first = self._template = network.template(planes)
+        self.sketch = Sketch(planes, self._first.palette)
+
+    def with_recent(self, frame: Frame, box: Box) -> Matcher:
+        """One that knows the target from the first box, and from this later one."""
+        other, planes = copy.copy(self), _crop(frame, box, TEMPLATE).planes
+        other._template = self._network.with_recent(self._first, planes)
+        other.sketch = Sketch(planes, other._template.palette)
+        return other
 
     def matches(self, frame: Frame, around: Box, side: int, point: tuple[float, float]) -> list[Match]:
         """The match at `point`, then the best ones anywhere else in a crop of `side` / 32 boxes a side."""
@@ -68,7 +86,7 @@ def outline_once(network: Network, frame: Frame, box: Box) -> Match:
 def _matches(outputs: Shorts, around: Box, point: tuple[float, float]) -> list[Match]:
     (x, y), across, down, half = around.center, around.w / BOX, around.h / BOX, len(outputs) * STRIDE / 2
     found = _read(outputs, x - across * half, y - down * half, across, down, *point)
-    return [Match(Box(*row[:4]), row[4], row[5], Box(*row[6:10])) for row in found.tolist()]
+    return [Match(Box(*row[:4]), row[4], row[10], row[5], Box(*row[6:10])) for row in found.tolist()]
 
 
 def _crop(frame: Frame, box: Box, side: int) -> Patch:
@@ -101,7 +119,7 @@ def _read_cell(outputs: Shorts, row: int, column: int, out: NDArray[np.float64])
                 )
     for at in range(len(out)):
         out[at] /= weights
-    out[4] = _score(outputs[row, column, SCORE])
+    out[4], out[10] = _score(outputs[row, column, SCORE]), _score(outputs[row, column, RECENT_SCORE])
 
 
 @kernel
@@ -109,7 +127,7 @@ def _read(
     outputs: Shorts, left: float, top: float, across: float, down: float, point_x: float, point_y: float
 ) -> NDArray[np.float64]:
     """The crop starts at (left, top) of the frame, and its pixels are `across` × `down` of the frame's."""
-    found, count = np.zeros((1 + _PEAKS, 10)), 0
+    found, count = np.zeros((1 + _PEAKS, 11)), 0
     taken = np.zeros(outputs.shape[:2], np.bool_)
     rows, columns = outputs.shape[0], outputs.shape[1]
     first_row = min(max(math.floor((point_y - top) / down / STRIDE - 0.5), 0), rows - 2)

@@ -21,7 +21,7 @@ _PICTURE_SHARES = (0.5, 0.65, 0.8, 0.95)  # Of a picture's sides, that its objec
 _LOOSE = 0.62  # IoU with the object's box, below which the user's is loose,
 _INSIDE = 0.8  # if this share of the object's lies inside it,
 _LONGEST_SIDE = 0.9  # neither of its sides is longer than this share of the user's,
-_SMALLEST_SHARE = 0.25  # it fills this share of it,
+_SMALLEST_SHARE = 0.35  # it fills this share of it,
 _SURE_SCORE = 0.75  # and the network is this sure.
 
 

@@ -54,11 +54,6 @@ def _values(text: str) -> list[str]:
     return re.split(r"\s*[,;]\s*|\s+", text.strip("()[] "))
 
 
-def path(text: str) -> Path:
-    """The shell leaves the ~ of --output=~/boxes.csv as it is."""
-    return Path(text).expanduser() if text.startswith("~/") else Path(text)
-
-
 def number(low: float = 0.0, high: float = float("inf")) -> Callable[[str], float]:
     return _explained(lambda text: checked_number("the value", _typed(text), low, high))
 

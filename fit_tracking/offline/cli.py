@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from fit_tracking.offline.arguments import path, with_negative_values_attached
+from fit_tracking.offline.arguments import with_negative_values_attached
+from fit_tracking.text import user_path
 
 COMMANDS = {
     "track": ("track", "follow boxes through a video, an image folder, a webcam or a ROS bag"),
@@ -48,7 +49,7 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.register("action", None, _Store)
-        self.register("type", Path, path)
+        self.register("type", Path, user_path)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see --help)\n")

@@ -25,6 +25,7 @@ from fit_tracking.ros.inputs import type_name
 from fit_tracking.ros.messages import header_at, image_message
 from fit_tracking.ros.testing import PATIENCE, Probe
 from fit_tracking.targets.history import SECOND
+from fit_tracking.text import user_path
 
 _KINDS = {type_name(kind): kind for kind in (Image, CompressedImage)}
 _QUEUED_FRAMES = 1000
@@ -42,7 +43,7 @@ def write_scene(folder: Path, topic: str, scene: Scene, frames: int) -> None:
 
 def count_images(bag: Path | str, topic: str | None = None) -> int:
     """`topic` may be left out if only one has images."""
-    with Reader(Path(bag).expanduser()) as reader:
+    with Reader(user_path(str(bag))) as reader:
         counts = {name: each.msgcount for name, each in reader.topics.items() if each.msgtype in _KINDS}
     chosen = [count for name, count in counts.items() if topic in (None, name)]
     if len(chosen) != 1:
@@ -54,7 +55,7 @@ def replay(
     probe: Probe, bag: Path | str, frames: int | None = None, topic: str | None = None
 ) -> list[Detection2DArray]:
     """Play a bag, and wait for the tracker's answers to so many frames: by default, to all on `topic`."""
-    bag, frames = Path(bag).expanduser(), frames or count_images(bag, topic)
+    bag, frames = user_path(str(bag)), frames or count_images(bag, topic)
     command = [sys.executable, "-m", __name__, str(bag)]
     if importlib.util.find_spec("ros2bag"):
         command = ["ros2", "bag", "play", str(bag), "--delay", "2", "--wait-for-all-acked", "30000"]

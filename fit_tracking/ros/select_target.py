@@ -24,6 +24,7 @@ from fit_tracking.offline.selection import choose_target, require_display
 from fit_tracking.ros.inputs import Input, type_name
 from fit_tracking.ros.messages import find_request, init_request, point_request
 from fit_tracking.srv import FindTarget, InitTarget, InitTargetAt
+from fit_tracking.text import user_path
 
 _PATIENCE = 10.0
 _SERVICES = {InitTarget: "init_target", InitTargetAt: "init_target_at", FindTarget: "find_target"}
@@ -39,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument(
         "--picture",
-        type=arguments.path,
+        type=user_path,
         metavar="FILE",
         help="search for the object in this image, or in its --box",
     )

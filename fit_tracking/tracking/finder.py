@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from fit_tracking.appearance.base import Appearance, Candidate, Context
+from fit_tracking.appearance.likeness import FOUND
 from fit_tracking.box import Box
 from fit_tracking.motion.filter import STILL, Motion, Vector
 from fit_tracking.tracking.lookalikes import LookAlikes
-from fit_tracking.tracking.presence import ACCEPTED, FOUND, GOOD, MISSED, Evidence, Presence, State, Verdict
+from fit_tracking.tracking.presence import ACCEPTED, GOOD, MISSED, Evidence, Presence, State, Verdict
 from fit_tracking.tracking.redetection import Redetector
 from fit_tracking.tracking.schedule import Pace, Schedule
 from fit_tracking.tracking.step import Step
@@ -18,6 +19,7 @@ Finding = tuple[Candidate, Verdict]
 _PICTURE_BAR = 0.82  # The network's score that it takes to find a target that is known only from a picture.
 _POSSIBLE = 0.3  # The probability at which a box elsewhere is worth following, though not yet found.
 _SIZE_RATE = 0.04  # A sighting's share in the size that sweeps look for: boxes shrink behind things.
+_WHOLE = 0.7  # Of that size. What is beside a smaller box may be the target's other half, not a look-alike.
 _BETTER = 0.3  # Probability by which a box elsewhere must beat a doubtful one in the target's place.
 
 
@@ -65,15 +67,13 @@ class Finder:
         self._effort, self._detect_loss = effort, detect_loss
         self._last_seen = box
 
-    def find(self, search: Search, camera_motion: Vector, hurried: bool, doubted: bool) -> Finding:
-        """The frame's best candidate, and what to do with it. `doubted` is that the last was not found."""
+    def find(self, search: Search, camera_motion: Vector, hurried: bool) -> Finding:
+        """The frame's best candidate, and what to do with it."""
         lost = search.presence.state is State.LOST
         self._lookalikes.pass_time(search.step.seconds, camera_motion)
         if camera_motion != STILL:
             self._last_seen = self._last_seen.moved(*camera_motion)
-        difficult = not lost and (
-            doubted or bool(search.step.others) or search.presence.state is State.UNCERTAIN
-        )
+        difficult = not lost and (bool(search.step.others) or search.presence.state is not State.TRACKING)
         full_can_wait = self._schedule.plan(search.pace.effort, difficult)
         if hurried:
             return search.nothing() if lost else self._hurriedly(search)
@@ -87,7 +87,8 @@ class Finder:
         """The target is in this box, so sweeps are over, and whatever else is in view is not the target."""
         self._redetector.end_sweep()
         self._last_seen = Box.around(*box.center, *self._last_seen.towards(box, _SIZE_RATE)[2:])
-        if self._detect_loss and (probability is None or probability >= FOUND):
+        is_whole = box.area > _WHOLE * self._last_seen.area
+        if self._detect_loss and (probability is None or (probability >= FOUND and is_whole)):
             self._lookalikes.remember(context.frame, box, self._effort * effort)
 
     def _hurriedly(self, search: Search) -> Finding:
@@ -125,7 +126,8 @@ class Finder:
         def is_free(box: Box) -> bool:
             return search.evidence(Candidate(box, 1.0), box).is_target() and not self._lookalikes.covers(box)
 
-        context, appearance, never_seen = search.context, search.appearance, search.presence.never_seen
+        context, appearance = search.context, search.appearance
+        never_seen = context.past is not None and context.past.never_seen
         effort = self._effort * search.pace.effort * search.step.allowance.redetection_share
         box = self._redetector.propose(
             context, appearance, search.motion.box, None if never_seen else self._last_seen, effort, is_free

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from functools import partial
-from pathlib import Path
 
 from fit_tracking.appearance.base import Refiner
 from fit_tracking.appearance.class_only import ClassAppearance
@@ -19,6 +18,7 @@ from fit_tracking.class_models.scan import Scanner
 from fit_tracking.frames.arrays import Image
 from fit_tracking.network.forward import Network
 from fit_tracking.options import option
+from fit_tracking.text import user_path
 from fit_tracking.tracking.track import Parts
 from fit_tracking.tracking.tracker import Tracker, TrackerOptions
 
@@ -104,9 +104,7 @@ class FitMbt(Tracker[FitMbtOptions]):
 
     def __init__(self, options: FitMbtOptions, theta: float = 1.0) -> None:
         super().__init__(options, theta)
-        self._model = load_model(
-            Path(options.model).expanduser() if options.model else shipped(self._shipped_model)
-        )
+        self._model = load_model(user_path(options.model) if options.model else shipped(self._shipped_model))
         self.class_id = self._model.class_id
         self._scanner: Scanner | None = None
 
@@ -114,7 +112,7 @@ class FitMbt(Tracker[FitMbtOptions]):
         """FIT-SPOT* with the class model as a refiner, or the class model alone."""
         options = self.options
         if options.instance:
-            return _spot_parts(options, self.network, ClassRefiner(self._model))
+            return _spot_parts(options, self.network, ClassRefiner(self._model, pulls=not self.network))
         return Parts(partial(ClassAppearance, self._model, options.search_radius, options.prior_variance))
 
     def detect(self, image: Image, least: float = 0.0) -> list[tuple[Box, float]]:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import enum
-import math
 from typing import NamedTuple
 
-from fit_tracking.appearance.likeness import PLAIN_VIEW, PLAUSIBLE, WEAK, logistic
+from fit_tracking.appearance.likeness import FOUND, PLAIN_VIEW, PLAUSIBLE, WEAK, logistic
 
 GOOD = 0.8  # The likeness that needs no second look.
 _GONE = 0.3  # The likeness below which the target is lost at once.
@@ -14,7 +13,7 @@ _LEAST_VIEW = 0.25  # The share in view below which the target is leaving.
 _TOUCHING = 0.1  # IoU with another target, above which that one would be learned too.
 _SAME_OBJECT = 0.5  # IoU with another target, above which the box is on that one.
 _LONGEST_DOUBT = 0.06  # Seconds from a first weak match to the loss: a blurred frame or two may pass.
-FOUND = 0.8  # The probability that `found` takes: following the wrong thing is worse than stopping.
+_STILL_FOUND = 0.65  # The probability down to which a found target stays found, so that it does not flicker.
 _JUMP_AS_GAP = 1.0  # Seconds of a gap that is as suspicious as a jump to another place.
 _LONGEST_GAP = 5.0  # Seconds, beyond which a gap is no more suspicious.
 _LONGEST_PREDICTION = 1.01  # Seconds for which a course can be trusted without a sighting.
@@ -105,11 +104,6 @@ class Presence:
         self._detect_loss, self.judged = detect_loss, judged
         self._doubted_seconds: float | None = None
 
-    @property
-    def never_seen(self) -> bool:
-        """Whether the target is known only from a picture."""
-        return self.unseen_seconds == math.inf
-
     def verdict(self, evidence: Evidence, seconds: float) -> Verdict:
         """The verdict on a full search, `seconds` after the last frame."""
         if not self._detect_loss:
@@ -166,14 +160,10 @@ class Announcer:
     def __init__(self) -> None:
         self._unfound_seconds = 0.0
 
-    @property
-    def doubts(self) -> bool:
-        """Whether the last frame was not found."""
-        return self._unfound_seconds > 0
-
     def announce(self, state: State, probability: float | None, seconds: float) -> tuple[bool, bool]:
         """Whether the target is found and, if it is not, whether it is predicted."""
-        found = state.is_seen and (probability is None or probability >= FOUND)
+        bar = FOUND if self._unfound_seconds else _STILL_FOUND
+        found = state.is_seen and (probability is None or probability >= bar)
         self._unfound_seconds = 0.0 if found else self._unfound_seconds + seconds
         return found, not found and state is not State.LOST and self._unfound_seconds < _LONGEST_PREDICTION
 

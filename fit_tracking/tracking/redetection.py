@@ -1,4 +1,4 @@
-"""The search of the whole frame for a lost target, in tiles that are spread over frames."""
+"""The search of the whole frame for a lost target, in glances and tiles that are spread over frames."""
 
 from __future__ import annotations
 
@@ -8,31 +8,36 @@ from collections.abc import Callable, Iterator
 
 from fit_tracking.appearance.base import Appearance, Candidate, Context
 from fit_tracking.box import Box
-from fit_tracking.motion.cuts import Cuts
+from fit_tracking.features.layout import Layout
 
 _SIZES = (1.0, 1.4, 1.0, 0.7)  # Of the box on successive passes: it may come back nearer or farther.
 _OTHER_SIZES = (1.5, 0.67, 2.3, 0.44, 3.4, 0.3, 0.2)  # For a target that is known only from a picture.
+_SAME_SCENE = 0.5  # The correlation of two frames' layouts.
 _HASTE = 3  # Times the usual scans, when a new scene may have brought the target back,
 _HASTY_FRAMES = 12  # for so many frames.
+_GLIMPSES = 3  # New places that a glance gives the network, for about the time of a tile in all.
+_REMEMBERED_GLANCES = 6  # Whose places are passed over, so that the next likeliest get their turn.
 _NEAR_TILES = 9  # The target's own and those around it.
 
 
 class Redetector:
-    """Half of the tiles sweep the frame, and the rest keep returning to where the target is likeliest."""
+    """Glances take turns with tiles. Half of those sweep the frame, and the rest return to the last place."""
 
     def __init__(self, width: int, height: int) -> None:
         self._size = width, height
-        self._cuts: Cuts | None = None
+        self._layout: Layout | None = None
+        """Of the last frame that was swept."""
         self._restart()
 
     def end_sweep(self) -> None:
         """The target is back, so the next sweep starts afresh from where it is lost then."""
-        if self._cuts:
-            self._cuts = None
+        if self._layout:
+            self._layout = None
             self._restart()
 
     def _restart(self, hasty_scans: int = 0) -> None:
         self._hasty_scans = hasty_scans
+        self._turns, self._tried = 0, deque[list[Box]](maxlen=_REMEMBERED_GLANCES)
         self._far: _Tiles | None = None
         self._near: deque[Box] = deque()
         self._other_sizes: deque[_Tiles] = deque()
@@ -43,16 +48,38 @@ class Redetector:
         effort: float, is_free: Callable[[Box], bool],
     ) -> Box | None:  # fmt: skip
         """Spend `effort` of a frame's scans, and return the best box that may be the target."""
-        self._cuts = self._cuts or Cuts()
-        if self._cuts.is_new_scene(context.frame):
+        before, self._layout = self._layout, Layout.of(context.frame)
+        if before and not self._layout.is_blank and self._layout.correlation(before) < _SAME_SCENE:
             self._restart(round(_HASTY_FRAMES * _HASTE * appearance.scans_a_frame))
         effort *= _HASTE if last_seen is None or self._scans < self._hasty_scans else 1
         due, self._credit = divmod(self._credit + effort * appearance.scans_a_frame, 1)
         found: list[Candidate] = []
         for _ in range(int(due)):
-            found += appearance.scan(context, self._next_tile(appearance.reach, course, last_seen))
+            self._turns += 1
+            places = self._glance(context, appearance, course, last_seen, is_free) if self._turns % 2 else []
+            found += [appearance.recognise(context, each) for each in places]
+            if not places:
+                found += appearance.scan(context, self._next_tile(appearance.reach, course, last_seen))
         found = [each for each in found if each.likeness >= appearance.scan_bar and is_free(each.box)]
         return max(found, key=lambda each: each.likeness).box if found else None
+
+    def _glance(
+        self, context: Context, appearance: Appearance, course: Box, last_seen: Box | None,
+        is_free: Callable[[Box], bool],
+    ) -> list[Box]:  # fmt: skip
+        """Where the target was last seen, and the likeliest few places that were not looked at lately."""
+        if last_seen is None:
+            return []
+        size = _SIZES[self._turns // (2 * _REMEMBERED_GLANCES) % len(_SIZES)]
+        places = appearance.glance(context, Box.around(*course.center, *last_seen.grown(size)[2:]))
+        tried = [box.center for each in self._tried for box in each]
+
+        def is_new(place: Box) -> bool:
+            (x, y), across, down = place.center, place.w / 2, place.h / 2
+            return not any(abs(x - old_x) < across and abs(y - old_y) < down for old_x, old_y in tried)
+
+        self._tried.append(list(itertools.islice(filter(is_free, filter(is_new, places)), _GLIMPSES)))
+        return [last_seen, *self._tried[-1]] if places else []
 
     def _next_tile(self, reach: tuple[float, float], course: Box, last_seen: Box | None) -> Box:
         start = Box.around(*course.center, *(last_seen or course)[2:])

@@ -11,10 +11,10 @@ from fit_tracking.box import Box
 from fit_tracking.search.fit import Rule
 from fit_tracking.tracking.presence import GOOD
 
-_LOCAL_SEARCHES = 1.5  # Between two full ones, for each unit of ln θ.
+_LOCAL_SEARCHES = 1.5  # Between two full ones, for each unit of ln θ,
+_LOWER_BAR = 0.053  # and this much less likeness will do for them.
 _CAREFUL_THETA = 10.0  # Up to here θ costs little accuracy. Beyond it, time comes first:
-_MORE_LOCAL_SEARCHES = 2.5  # so many more for each further unit of ln θ,
-_LOWER_BAR = 0.05  # and this much less likeness will do for them.
+_MORE_LOCAL_SEARCHES = 4.0  # so many more for each further unit of ln θ.
 _LEAST_NEED = 0.6  # For a full search, after a local one that matched as well as usual. 1 is the average.
 _UNLIKE_NEED = 3.0  # More for each unit of likeness that it lacked,
 _DOUBT_NEED = 2.0  # and for each unit of probability.
@@ -35,7 +35,7 @@ class Pace(NamedTuple):
         haste = 0.0 if published else math.log(max(theta, 1))
         beyond = max(haste - math.log(_CAREFUL_THETA), 0)
         local_searches = _LOCAL_SEARCHES * haste + _MORE_LOCAL_SEARCHES * beyond
-        local_bar = max(GOOD - _LOWER_BAR * beyond, PLAUSIBLE)
+        local_bar = max(GOOD - _LOWER_BAR * haste, PLAUSIBLE)
         return cls(Rule.of(theta, feature_step, published), 1 / (1 + local_searches), local_bar)
 
 

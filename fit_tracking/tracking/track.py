@@ -23,7 +23,7 @@ _UNSEEN = (Verdict.COAST, Verdict.WAIT, Verdict.MISS)
 
 _TRUSTED_COURSE = 0.8  # The share of its last velocity that best foretells a target's next move.
 _CAMERA_EFFORT = 0.3  # Below this, θ has no time to measure the camera's motion.
-_LIGHT_EFFORT = 0.35  # A light tracker's share of the usual time for snapshots and the network's sweeps.
+_LIGHT_EFFORT = 0.25  # A light tracker's share of the usual time for snapshots and the network's sweeps.
 _LARGEST_PICTURED = 0.8  # Of the frame's sides: the size at which a pictured target is first looked for.
 _HEAVIEST_FRAME = 3.0  # In nominal frames: after a long gap, one picture must not replace what was learned.
 _CORRECTION_FRAMES = 8.0  # The weight of one lesson on a corrected box: a third of FIT-SPOT*'s template.
@@ -76,7 +76,7 @@ class Track:
             context, step, pace, self._appearance, self._presence, self._motion, expected, self._first_in_view
         )
         hurried = step.allowance.hurried and not self._published
-        candidate, verdict = self._finder.find(search, camera_motion, hurried, self._announcer.doubts)
+        candidate, verdict = self._finder.find(search, camera_motion, hurried)
 
         state, box = self._presence.observe(verdict, step.seconds), candidate.box
         if verdict in ACCEPTED:

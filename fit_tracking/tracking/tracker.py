@@ -8,7 +8,6 @@ import math
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -24,6 +23,7 @@ from fit_tracking.network.objects import object_at, object_in_picture, tightened
 from fit_tracking.network.weights import SHIPPED
 from fit_tracking.options import Options, checked_number, option
 from fit_tracking.rates import FRAME_SECONDS
+from fit_tracking.text import user_path
 from fit_tracking.tracking.blank import BlankBox as BlankBox
 from fit_tracking.tracking.blank import require_content
 from fit_tracking.tracking.result import Result
@@ -60,7 +60,7 @@ class Tracker(ABC, Generic[Settings]):
     def __init__(self, options: Settings, theta: float = 1.0) -> None:
         self.options = options
         self.theta = theta
-        path = Path(options.network).expanduser() if options.network else SHIPPED
+        path = user_path(options.network) if options.network else SHIPPED
         self.network = load_network(path) if options.learned else None
         self._reader = ArrayReader()
         self._track: Track | None = None

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from fit_tracking.features.colour import CELL, MARGIN, Colours
 from fit_tracking.features.haar import PLANES, Integral
 from fit_tracking.features.hog import UNIT, Hog
+from fit_tracking.features.layout import Layout
 from fit_tracking.features.patch import Patch
 from fit_tracking.frames.frame import Frame
 
@@ -100,3 +101,13 @@ def test_the_integral_image_sums_brightness(height, width):
     assert integral.sums.shape[2] == PLANES
     expected = cv2.integral(image[1:-1, 1:-1] @ [0.114, 0.587, 0.299] - 128)
     np.testing.assert_allclose(integral.sums[:, : width - 1, 0], expected, atol=0.1)
+
+
+@given(st.integers(0, 99), st.floats(0.3, 1), st.sampled_from([(480, 640), (37, 1001), (24, 32)]))
+def test_a_layout_knows_its_view_in_any_light(seed, gain, size):
+    rng = np.random.default_rng(seed)
+    one, other = (cv2.resize(rng.integers(0, 256, (6, 8, 3), np.uint8), size[::-1]) for _ in range(2))
+    layout, noise = Layout(Frame(one)), rng.integers(6, 18, (480, 640, 3), np.uint8)
+    assert layout.correlation(Layout(Frame(cv2.convertScaleAbs(one, alpha=gain)))) > 0.99
+    assert layout.correlation(Layout(Frame(other))) < 0.65
+    assert layout.correlation(Layout(Frame(noise))) == 0

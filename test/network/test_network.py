@@ -8,7 +8,7 @@ import pytest
 
 from fit_tracking import create_tracker
 from fit_tracking.network.forward import load_network
-from fit_tracking.network.geometry import OBJECT_EDGES, TEMPLATE, UNIT
+from fit_tracking.network.geometry import TEMPLATE, UNIT
 from fit_tracking.network.inputs import PLANES, fill_inputs
 from fit_tracking.network.judge import Clues
 from fit_tracking.network.weights import SHIPPED
@@ -24,23 +24,29 @@ def planes_of(image, x, y, side):
     return np.ascontiguousarray(image[y : y + side, x : x + side].transpose(2, 0, 1), np.float32)
 
 
+def inputs_of(planes, palette):
+    out = np.zeros((*planes.shape[1:], PLANES), np.int16)
+    fill_inputs(planes, *palette, out, 0)
+    return out
+
+
 @pytest.mark.parametrize("side", [64, 80, 160])
-def test_the_kernels_give_what_pytorch_gives(torch, clip, side):
+@pytest.mark.parametrize("has_recent", [False, True])
+def test_the_kernels_give_what_pytorch_gives(torch, clip, side, has_recent):
     from fit_tracking.offline.training.run import new_model
 
     network, (model, _) = load_network(), new_model(0, SHIPPED)
     small = cv2.resize(clip[0][0], None, fx=0.5, fy=0.5)
-    crops = planes_of(small, 48, 90, TEMPLATE), planes_of(small, 30, 70, side)
-    template = network.template(crops[0])
-    inputs = [np.zeros((1, *each.shape[1:], PLANES), np.int16) for each in crops]
-    for planes, out in zip(crops, inputs, strict=True):
-        fill_inputs(planes, *template.palette, out[0], 0)
+    first, recent = planes_of(small, 48, 90, TEMPLATE), planes_of(small[:, ::-1], 204, 86, TEMPLATE)
+    search, template = planes_of(small, 30, 70, side), network.template(first)
+    views = [inputs_of(first, template.palette)]
+    if has_recent:
+        template = network.with_recent(template, recent)
+        views.append(inputs_of(recent, template.palette))
+    inputs = np.stack(views)[None], inputs_of(search, template.palette)[None]
     expected = model(*map(torch.from_numpy, inputs))[0][0].detach().numpy()
-    used = np.s_[..., : OBJECT_EDGES + 4]
     assert np.ptp(expected[..., 0]) > 3
-    np.testing.assert_allclose(
-        network.run(crops[1], side, side, template)[used] / UNIT, expected[used], atol=0.15
-    )
+    np.testing.assert_allclose(network.run(search, side, side, template) / UNIT, expected, atol=0.15)
 
 
 def test_the_judge_gives_what_pytorch_gives(torch):

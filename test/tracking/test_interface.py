@@ -82,6 +82,8 @@ def test_a_bad_theta_is_refused_and_the_old_one_stays(theta):
     ("settings", "cause"),
     [
         ({"name": "kcf"}, "one of fit_spot, "),
+        ({"network": "~nobody_here/weights.npz"}, "nobody_here"),
+        ({"name": "fit_mbt_car", "model": "~nobody_here/car.npz"}, "nobody_here"),
         ({"preset": "fast"}, "one of default, paper"),
         ({"model": "x.npz"}, "model does not apply to fit_spot"),
         ({"search_radius": 2.5}, "whole number"),
@@ -269,7 +271,7 @@ def test_a_target_takes_under_2_mb(clip, images, name):
     tracemalloc.start()
     tracker, sizes = create_tracker(name), []
     tracker.init(*clip[0])
-    for _ in range(3):
+    for _ in range(5):
         for image in [*images, *images[::-1], 0 * images[0]]:
             tracker.update(image)
         del image
@@ -277,7 +279,7 @@ def test_a_target_takes_under_2_mb(clip, images, name):
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert max(sizes) < 2e6
-    assert sizes[-1] < sizes[0] + 2e4
+    assert sizes[-1] < sizes[2] + 2e4  # By then even a light tracker has a recent template.
 
 
 sides = st.one_of(st.integers(4, 20), st.integers(4, 200))

@@ -83,6 +83,15 @@ def test_the_target_is_followed_past_a_trunk_that_hides_it():
     assert results[199].box.iou(scene.box(199)) > 0.6
 
 
+@pytest.mark.parametrize("start", [56, 60, 64])
+def test_the_half_that_comes_out_from_behind_a_narrow_trunk_is_no_look_alike(start):
+    scene, tracker = Scene(), create_tracker()
+    tracker.init(scene.image(start), scene.box(start))
+    result = [tracker.update(scene.image(index)) for index in range(start + 1, 146)][-1]
+    assert result.found
+    assert result.box.iou(scene.box(145)) > 0.7
+
+
 @pytest.mark.parametrize("name", TRACKERS)
 @pytest.mark.parametrize(("dx", "dy"), [(-5, 0), (5, 0), (0, -5), (0, 5)])
 def test_a_target_that_leaves_the_image_is_lost(scene, clip, name, dx, dy):

@@ -1,6 +1,6 @@
 import pytest
 
-from fit_tracking.tracking.presence import Evidence, Presence, State, Verdict, confidence
+from fit_tracking.tracking.presence import Announcer, Evidence, Presence, State, Verdict, confidence
 
 SEEN, WEAK, GONE = Evidence(1.0), Evidence(0.4), Evidence(0.1)
 BEHIND = Evidence(0.6, on_other=0.3, course_on_other=0.3)
@@ -72,3 +72,13 @@ def test_the_score_rises_with_likeness_and_agrees_with_found():
         scores = [confidence(likeness, None, found) for likeness in likenesses]
         assert low <= scores[0] < scores[-1] <= high
         assert scores == sorted(scores)
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "found"),
+    [([0.9, 0.7, 0.9], "yyy"), ([0.9, 0.6, 0.7, 0.8], "ynny"), ([None, 0.1, None], "yny")],
+)
+def test_found_takes_more_to_gain_than_to_keep(probabilities, found):
+    announcer = Announcer()
+    said = [announcer.announce(State.TRACKING, each, 1 / 30)[0] for each in probabilities]
+    assert "".join("ny"[each] for each in said) == found

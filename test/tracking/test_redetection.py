@@ -18,6 +18,9 @@ class World:
     def __init__(self, objects):
         self.objects, self.tiles = objects, []
 
+    def glance(self, _context, _around):
+        return []
+
     def scan(self, _context, tile):
         self.tiles.append(tile)
         return [

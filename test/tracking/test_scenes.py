@@ -107,14 +107,43 @@ def test_a_look_alike_that_passes_close_by(draw, theta):
 
 
 def test_a_target_that_comes_from_far_away_is_known_in_detail(draw):
-    far = START.grown(0.2)
-    tracker, blurred = create_tracker(), create_tracker()
+    far, tracker, blurred = START.grown(0.2), create_tracker(), create_tracker()
+    rng = np.random.default_rng(0)
+    detail = cv2.resize(
+        rng.integers(0, 100, (18, 15, 3), np.uint8), (50, 60), interpolation=cv2.INTER_NEAREST
+    )
+    look = cv2.add(sprite(1) // 2, detail)
+
+    def shown(box):
+        return draw(box, looks=[cv2.resize(look, (round(box.w), round(box.h)), interpolation=cv2.INTER_AREA)])
+
     for each in (tracker, blurred):
-        each.init(draw(far), far)
+        each.init(shown(far), far)
     for frame in range(1, 81):
-        result = tracker.update(image := draw(box := far.grown(5 ** (frame / 80)).moved(frame, 0)))
+        result = tracker.update(image := shown(box := far.grown(5 ** (frame / 80)).moved(frame, 0)))
     assert_on(result, box)
     assert tracker.recognise(image, box) > blurred.recognise(image, box)
+
+
+@pytest.mark.parametrize("degrees", [90, -90])
+def test_the_box_of_a_tall_target_lies_down_as_the_camera_rolls(draw, degrees):
+    tall, tracker = Box.around(320, 240, 36, 108), create_tracker()
+    tracker.init(draw(tall), tall)
+    for frame in range(1, 80):
+        matrix = cv2.getRotationMatrix2D(tall.center, degrees * min(frame / 45, 1), 1)
+        result = tracker.update(cv2.warpAffine(draw(tall), matrix, (640, 480), borderMode=cv2.BORDER_REFLECT))
+    assert result.found
+    assert result.box.iou(Box.around(*tall.center, tall.h, tall.w)) > 0.7
+
+
+@pytest.mark.parametrize("place", [(600, 30), (560, 440), (30, 20)])
+def test_a_small_target_that_jumps_across_the_frame_is_followed_within_five_frames(draw, place):
+    small, tracker = Box(300, 240, 16, 20), create_tracker()
+    tracker.init(draw(small), small)
+    for frame in range(1, 20):
+        tracker.update(draw(small.moved(frame, 0)))
+    box = Box(*place, small.w, small.h)
+    assert [tracker.update(draw(box)) for _ in range(5)][-1].box.iou(box) > 0.5
 
 
 def test_a_target_behind_another_is_predicted_on_its_course(draw):

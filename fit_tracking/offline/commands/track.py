@@ -23,6 +23,7 @@ from fit_tracking.targets.history import SECOND
 from fit_tracking.targets.pipeline import Pipeline
 from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
 from fit_tracking.targets.target_set import MAX_TARGETS
+from fit_tracking.text import user_path
 
 _DETECTED_TARGET_TIMEOUT = 3.0
 _log = logging.getLogger("fit_tracking")
@@ -78,7 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _output(text: str) -> Path | None:
     if text.endswith(os.sep):
         raise argparse.ArgumentTypeError(f"{text} is a folder: name a file in it")
-    return None if text == "-" else arguments.path(text)
+    return None if text == "-" else user_path(text)
 
 
 def _start(

@@ -40,7 +40,7 @@ _TRACKERS = (*[("fit_spot", 1)] * 10, ("fit_spot", 10), ("fit_spot", 100), ("fct
 """Names and θs."""
 _LONGEST_RUN = 400  # Frames.
 _OFF_TARGET, _ON_TARGET = 0.1, 0.3  # IoUs between which a box counts as partly on the target.
-_DECAY = 3e-4  # Some dozens of videos are few, however many frames they have.
+_DECAY = 5e-4  # Some dozens of videos are few, however many frames they have.
 _ROUGH_WEIGHT, _ROUGH_BIAS = 6.0, -1.5  # Of the network's score, which alone judges the first runs.
 _STEPS, _BATCH, _RATE = 1500, 512, 0.02
 

@@ -6,23 +6,33 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from fit_tracking.network.geometry import BOX, EDGES, OBJECT_EDGES, OBJECT_SCORE, SCORE, SIZE_ERROR, STRIDE
+from fit_tracking.network.geometry import BOX, EDGES, OBJECT_EDGES, RECENT_SCORE, SCORE, SIZE_ERROR, STRIDE
 
 _BOX_WEIGHT = 3.0
 _SCORE_WEIGHT = 0.25
 """Of a cell. About four are positive."""
-_OBJECT_WEIGHT = 0.2
+_RECENT_WEIGHT = 0.6
+"""Beside the score's."""
+_OBJECT_WEIGHT = 0.3
+"""Beside the box's."""
 _MASK_WEIGHT = 0.004
 """Of a pixel of the mask."""
 _SIZE_ERROR_WEIGHT = 0.05
+_FAR = 1e3
+"""Pixels. A box there stands for none."""
 
 
 def loss(
-    outputs: Tensor, masks: Tensor, targets: Tensor, present: Tensor, objects: Tensor, true_masks: Tensor
-) -> Tensor:
-    """The mean over search crops. The last four arguments are a `Batch`'s."""
-    total, nearness, size_errors = _detection_loss(outputs, SCORE, EDGES, targets, present[:, None, None])
-    total = total + _OBJECT_WEIGHT * _detection_loss(outputs, OBJECT_SCORE, OBJECT_EDGES, objects, 1.0)[0]
+    outputs: Tensor, masks: Tensor,
+    targets: Tensor, present: Tensor, followed: Tensor, objects: Tensor, true_masks: Tensor,
+) -> Tensor:  # fmt: skip
+    """The mean over search crops. The last five arguments are a `Batch`'s."""
+    corners = _corners(outputs, EDGES)
+    box_loss, nearness, size_errors = _box_loss(corners, targets)
+    total = box_loss + _OBJECT_WEIGHT * _box_loss(_corners(outputs, OBJECT_EDGES), objects)[0]
+    present_targets = targets.where(present[:, None] > 0, torch.nan)
+    total = total + _score_loss(outputs[..., SCORE], corners.detach(), present_targets)
+    total = total + _RECENT_WEIGHT * _score_loss(outputs[..., RECENT_SCORE], corners.detach(), followed)
     log_errors = outputs[..., SIZE_ERROR : SIZE_ERROR + 2] - 2
     surprise = (size_errors.detach() * (-log_errors).exp() + log_errors).sum(3)
     total = total + _SIZE_ERROR_WEIGHT * (surprise * nearness).sum()
@@ -38,22 +48,28 @@ def best_overlap(outputs: Tensor, targets: Tensor, present: Tensor) -> float:
     return float(overlaps.gather(1, outputs[present][..., SCORE].flatten(1).argmax(1, keepdim=True)).mean())
 
 
-def _detection_loss(
-    outputs: Tensor, score: int, edges: int, boxes: Tensor, wanted: Tensor | float
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Cells near a box's centre learn it and, if it is wanted, score their IoU with it. Others score 0."""
-    boxes = boxes.nan_to_num(1e3)
-    corners, sizes = _corners(outputs, edges), boxes[:, None, None, 2:]
-    offsets = (_centres(outputs) - boxes[:, None, None, :2] - sizes / 2).abs()
-    distance = (offsets / (sizes * BOX).sqrt()).norm(dim=3)
-    nearness = ((0.55 - distance) / 0.35).clamp(0, 1).square()
+def _box_loss(corners: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Cells near a box's centre learn it. Also gives each cell's share in that, and its errors in size."""
+    boxes = boxes.nan_to_num(_FAR)
+    nearness = ((0.55 - _distances(corners, boxes)) / 0.35).clamp(0, 1).square()
     nearness = nearness / nearness.sum((1, 2), keepdim=True).clamp(min=1)
-    overlap, generalised = _overlaps(corners, boxes)
-    label = wanted * overlap.detach() * ((0.45 - distance) / 0.25).clamp(0, 1)
-    total = _BOX_WEIGHT * (nearness * (1 - generalised)).sum()
-    total = total + _SCORE_WEIGHT * cross_entropy(outputs[..., score], label, reduction="sum")
-    size_errors = ((corners[..., 2:] - corners[..., :2]).clamp(min=1) / sizes).log().abs()
-    return total, nearness, size_errors
+    size_errors = ((corners[..., 2:] - corners[..., :2]).clamp(min=1) / boxes[:, None, None, 2:]).log().abs()
+    return _BOX_WEIGHT * (nearness * (1 - _overlaps(corners, boxes)[1])).sum(), nearness, size_errors
+
+
+def _score_loss(logits: Tensor, corners: Tensor, boxes: Tensor) -> Tensor:
+    """Cells near a box's centre score their own box's IoU with it. Others score 0."""
+    boxes = boxes.nan_to_num(_FAR)
+    label = _overlaps(corners, boxes)[0] * ((0.45 - _distances(corners, boxes)) / 0.25).clamp(0, 1)
+    return _SCORE_WEIGHT * cross_entropy(logits, label, reduction="sum")
+
+
+def _distances(cells: Tensor, boxes: Tensor) -> Tensor:
+    """From each cell to the box's centre, in about boxes."""
+    sizes = boxes[:, None, None, 2:]
+    offsets = _centres(cells) - boxes[:, None, None, :2] - sizes / 2
+    distances: Tensor = (offsets / (sizes * BOX).sqrt()).norm(dim=3)
+    return distances
 
 
 def _centres(outputs: Tensor) -> Tensor:

@@ -6,12 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fit_tracking.network.geometry import HEADS, OBJECT_SCORE, OUTPUTS, SCORE, STRIDE, TEMPLATE, UNIT
+from fit_tracking.network.geometry import HEADS, KEY, OUTPUTS, RECENT_SCORE, SCORE, STRIDE, TEMPLATE, UNIT
 from fit_tracking.network.inputs import PLANES
 from fit_tracking.offline.training.pairs import MASK_STRIDE
 
 _FINE, _WIDTH, _COARSE = 32, 64, 96
 """Channels at strides 4, 8 and 16."""
+_WIDE, _COARSE_WIDE = 128, 256
+"""Channels inside the pairs of 1×1 convolutions."""
 _TOKENS = (TEMPLATE // STRIDE) ** 2
 
 
@@ -31,32 +33,39 @@ class Model(nn.Module):
         self.fine = _convolution(_FINE, _FINE, gain=0.7)
         self.down = _convolution(_FINE, _WIDTH, stride=2)
         self.trunk = _convolution(_WIDTH, _WIDTH, gain=0.7)
-        self.embed = _convolution(_WIDTH, _WIDTH, 1)
+        self.embed = _convolution(_WIDTH, HEADS * KEY, 1)
         self.values = _convolution(_WIDTH, HEADS * _WIDTH, 1, gain=0.5)
         self.gate = _convolution(_WIDTH, _WIDTH, 1, gain=0.1)
         self.places = nn.Parameter(0.5 * torch.randn(HEADS, _TOKENS, _WIDTH))
         self.place_bias = nn.Parameter(torch.zeros(HEADS, 1, _TOKENS))
         self.log_sharpness = nn.Parameter(torch.full((HEADS, 1, 1), 2.3))
         self.strength = nn.Parameter(0.5 * torch.randn(HEADS, 1, _WIDTH))
+        self.widen = _convolution(_WIDTH, _WIDE, 1)
+        self.narrow = _convolution(_WIDE, _WIDTH, 1, gain=0.1)
         self.mix = _convolution(_WIDTH, _WIDTH, gain=1.0)
         self.coarse_down = _convolution(_WIDTH, _COARSE, stride=2)
         self.coarse = _convolution(_COARSE, _COARSE, gain=0.7)
+        self.coarse_widen = _convolution(_COARSE, _COARSE_WIDE, 1)
+        self.coarse_narrow = _convolution(_COARSE_WIDE, _COARSE, 1, gain=0.1)
         self.coarse_up = _convolution(_COARSE, _WIDTH, 1, gain=0.5)
         self.head = _convolution(_WIDTH, _WIDTH, gain=0.7)
         self.out = _convolution(_WIDTH, OUTPUTS, 1, gain=0.02)
         self.mask_out = _convolution(_WIDTH, (STRIDE // MASK_STRIDE) ** 2, 1, gain=0.02)
-        self.out.get_parameter("bias").data[[SCORE, OBJECT_SCORE]] = -3.0
+        self.out.get_parameter("bias").data[[SCORE, RECENT_SCORE]] = -3.0
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, templates: Tensor, searches: Tensor) -> tuple[Tensor, Tensor]:
         """From [crop, y, x, plane] to [crop, row, column, output], and masks' logits as [crop, y, x].
 
-        Each template has an equal run of the searches.
+        Templates are [target, first or recent, y, x, plane]. Each target has an equal run of the searches.
         """
-        x = self._compare(self._features(templates), self._features(searches))
+        views = self._features(templates.flatten(0, 1))
+        x = self._compare(views, len(templates), self._features(searches))
+        x = self.narrow(self.widen(x).relu_()).add_(x)
         x = self.mix(x).relu_()
         coarse = self.coarse_down(x).relu_()
         coarse = self.coarse(coarse).add_(coarse).relu_()
+        coarse = self.coarse_narrow(self.coarse_widen(coarse).relu_()).add_(coarse).relu_()
         x = (x + functional.interpolate(self.coarse_up(coarse), scale_factor=2)).relu_()
         x = self.head(x).add_(x).relu_()
         masks = functional.pixel_shuffle(self.mask_out(x), STRIDE // MASK_STRIDE)
@@ -69,22 +78,27 @@ class Model(nn.Module):
         features: Tensor = self.trunk(x).add_(x).relu_()
         return features
 
-    def _compare(self, template: Tensor, search: Tensor) -> Tensor:
+    def _compare(self, views: Tensor, count: int, search: Tensor) -> Tensor:
         """Add to each cell what its likest template cells hold, where they lie, and how alike they are."""
-        count, (crops, _, rows, columns) = len(template), search.shape
+        crops, _, rows, columns = search.shape
 
         def by_head(maps: Tensor) -> Tensor:
             return maps.permute(0, 2, 3, 1).reshape(count, -1, HEADS, maps.shape[1] // HEADS).transpose(1, 2)
 
-        def directions(maps: Tensor) -> Tensor:
-            vectors = by_head(self.embed(maps))
+        def of_own_view(maps: Tensor) -> Tensor:
+            cells = by_head(maps)
+            return torch.cat([cells[:, :-1, :_TOKENS], cells[:, -1:, -_TOKENS:]], dim=1)
+
+        def directions(vectors: Tensor) -> Tensor:
             return vectors * (vectors.square().sum(3, keepdim=True) + 1e-4).rsqrt()
 
         sharpness = self.log_sharpness.exp()
-        logits = directions(search) @ (directions(template) * sharpness).transpose(2, 3) + self.place_bias
+        keys = directions(of_own_view(self.embed(views))) * sharpness
+        logits = directions(by_head(self.embed(search))) @ keys.transpose(2, 3) + self.place_bias
         shares = logits.softmax(3)
         strength = (shares * logits).sum(3, keepdim=True) / sharpness
-        found = (shares @ (by_head(self.values(template)) + self.places) + strength * self.strength).sum(1)
-        gate = 1 + self.gate(template[:, :, 2:6, 2:6].mean((2, 3), keepdim=True)).tanh()
+        found = (shares @ (of_own_view(self.values(views)) + self.places) + strength * self.strength).sum(1)
+        first = views[:: len(views) // count]
+        gate = 1 + self.gate(first[:, :, 2:6, 2:6].mean((2, 3), keepdim=True)).tanh()
         gated = search.permute(0, 2, 3, 1).reshape(count, -1, _WIDTH) * gate.reshape(count, 1, _WIDTH)
         return (gated + found).reshape(crops, rows, columns, _WIDTH).permute(0, 3, 1, 2)

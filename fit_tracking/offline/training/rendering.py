@@ -82,7 +82,7 @@ class Camera(NamedTuple):
     @classmethod
     def any(cls, random: Random) -> Camera:
         matrix = np.eye(3, 4, dtype=np.float32)
-        if random.random() < 0.3:
+        if random.random() < 0.2:
             matrix = matrix[random.sample(range(3), 3)]
         saturation = 0.0 if random.random() < 0.14 else random.uniform(0.5, 1.25)
         matrix[:, :3] = saturation * matrix[:, :3] + (1 - saturation) * _BRIGHTNESS
@@ -101,11 +101,23 @@ class Camera(NamedTuple):
         if kind == 0:
             return self._replace(colour_matrix=matrix * math.exp(random.uniform(-1.2, 1.2)))
         if kind == 1:
-            return self._replace(colour_matrix=matrix * [[random.uniform(0.7, 1.35)] for _ in range(3)])
+            return self._replace(
+                colour_matrix=matrix * np.array([[random.uniform(0.7, 1.35)] for _ in range(3)], np.float32)
+            )
         return self._replace(colour_matrix=np.tile(_BRIGHTNESS @ matrix, (3, 1)))
 
-    def film(self, crop: Pixels, light_change: float, random: Random) -> Floats:
-        """The crop as `planes[channel, y, x]`. A `light_change` of 1 is usual between distant frames."""
+    def relit(self, change: float, random: Random) -> Camera:
+        """In other light. A `change` of 1 is usual between distant frames."""
+        exposure, contrast = (math.exp(random.gauss(0, spread * change)) for spread in (0.12, 0.08))
+        gains = [[exposure * contrast * math.exp(random.gauss(0, 0.025 * change))] for _ in range(3)]
+        matrix = self.colour_matrix * gains
+        if not (self.colour_matrix[0] - self.colour_matrix[1]).any():
+            matrix[:] = matrix[0]
+        matrix[:, 3] += 110 * exposure * (1 - contrast)
+        return self._replace(colour_matrix=matrix)
+
+    def film(self, crop: Pixels, random: Random) -> Floats:
+        """The crop as `planes[channel, y, x]`."""
         side = len(crop)
         resolution = self.resolution * random.choice((1, 1, 1, 1, 1, 1, 1, random.uniform(0.4, 1)))
         if resolution < 1:
@@ -113,13 +125,7 @@ class Camera(NamedTuple):
             crop = cv2.resize(small, (side, side))
         if random.random() < 0.1:
             crop = cv2.blur(crop, random.choice(((5, 1), (7, 1), (1, 5), (3, 3), (9, 3))))
-        exposure, contrast = (math.exp(random.gauss(0, spread * light_change)) for spread in (0.12, 0.08))
-        gains = [[exposure * contrast * math.exp(random.gauss(0, 0.025 * light_change))] for _ in range(3)]
-        matrix = self.colour_matrix * gains
-        if not (self.colour_matrix[0] - self.colour_matrix[1]).any():
-            matrix[:] = matrix[0]
-        matrix[:, 3] += 110 * exposure * (1 - contrast)
-        planes = np.ascontiguousarray(cv2.transform(crop, matrix).transpose(2, 0, 1), np.float32)
+        planes = np.ascontiguousarray(cv2.transform(crop, self.colour_matrix).transpose(2, 0, 1), np.float32)
         if random.random() < 0.3:
             start = random.randrange(len(_NOISE) - side * side)
             planes += _NOISE[start : start + side * side].reshape(side, side) * random.uniform(1, 6)

@@ -28,8 +28,8 @@ _TEMPLATES = 16
 _WARM_UP_STEPS = 100
 _COOLING_SHARE = 0.8
 """Of the steps, over which the rate falls to nothing."""
-_MUON_RATE, _MUON_DECAY, _MOMENTUM = 0.003, 0.035, 0.95
-_ADAM_RATE = 0.0005
+_MUON_RATE, _MUON_DECAY, _MOMENTUM = 0.002, 0.035, 0.95
+_ADAM_RATE = 0.0004
 _AVERAGE_RATE = 0.004
 """The weights that are saved are a running average, which is good at every checkpoint."""
 _STEPS_A_CHECKPOINT = 500
