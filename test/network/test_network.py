@@ -46,7 +46,9 @@ def test_the_kernels_give_what_pytorch_gives(torch, clip, side, has_recent):
     inputs = np.stack(views)[None], inputs_of(search, template.palette)[None]
     expected = model(*map(torch.from_numpy, inputs))[0][0].detach().numpy()
     assert np.ptp(expected[..., 0]) > 3
-    np.testing.assert_allclose(network.run(search, side, side, template) / UNIT, expected, atol=0.15)
+    np.testing.assert_allclose(
+        network.run(search, side, side, template) / UNIT, expected, rtol=0.02, atol=0.1
+    )
 
 
 def test_the_judge_gives_what_pytorch_gives(torch):

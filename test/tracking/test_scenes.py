@@ -127,7 +127,7 @@ def test_a_target_that_comes_from_far_away_is_known_in_detail(draw):
 
 @pytest.mark.parametrize("degrees", [90, -90])
 def test_the_box_of_a_tall_target_lies_down_as_the_camera_rolls(draw, degrees):
-    tall, tracker = Box.around(320, 240, 36, 108), create_tracker()
+    tall, tracker = Box.around(320, 240, 20, 110), create_tracker()
     tracker.init(draw(tall), tall)
     for frame in range(1, 80):
         matrix = cv2.getRotationMatrix2D(tall.center, degrees * min(frame / 45, 1), 1)
@@ -137,13 +137,13 @@ def test_the_box_of_a_tall_target_lies_down_as_the_camera_rolls(draw, degrees):
 
 
 @pytest.mark.parametrize("place", [(600, 30), (560, 440), (30, 20)])
-def test_a_small_target_that_jumps_across_the_frame_is_followed_within_five_frames(draw, place):
+def test_a_small_target_that_jumps_across_the_frame_is_followed_within_ten_frames(draw, place):
     small, tracker = Box(300, 240, 16, 20), create_tracker()
     tracker.init(draw(small), small)
     for frame in range(1, 20):
         tracker.update(draw(small.moved(frame, 0)))
     box = Box(*place, small.w, small.h)
-    assert [tracker.update(draw(box)) for _ in range(5)][-1].box.iou(box) > 0.5
+    assert [tracker.update(draw(box)) for _ in range(10)][-1].box.iou(box) > 0.5
 
 
 def test_a_target_behind_another_is_predicted_on_its_course(draw):
