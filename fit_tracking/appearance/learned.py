@@ -76,7 +76,7 @@ class _Choice(NamedTuple):
 
 
 class LearnedAppearance(Appearance):
-    """The online model knows the target as it is now, and may drift. The network knows it as it was shown."""
+    """The online model knows the target as it is now, and may drift. The network also has its first view."""
 
     def __init__(
         self, online: Callable[[Context, Box], Appearance], teaming: Teaming, context: Context, box: Box
@@ -147,7 +147,7 @@ class LearnedAppearance(Appearance):
         return online and self._unjudged(online)
 
     def scan(self, context: Context, tile: Box) -> list[Candidate]:
-        """The network alone, which has not drifted and knows the target at other sizes."""
+        """The network alone, which knows the target at other sizes."""
         matches = self._portrait.matcher.matches(context.frame, tile, TILE, tile.center)
         return [self._as_candidate(each, tile) for each in matches]
 

@@ -25,7 +25,7 @@ _CERTAIN = 0.9  # and the probability is above this.
 
 
 class Portrait:
-    """Only `renew` changes its templates."""
+    """Only `renew` changes its matcher."""
 
     def __init__(self, network: Network, object_share: float, frame: Frame, box: Box) -> None:
         """`object_share` is `Steering`'s."""

@@ -20,7 +20,7 @@ _SIDE = _BOX + 2  # Of a sketch, which shows the box's outline too.
 _MOST_BOXES = 48  # A side of the part of the frame that is looked at.
 _SURROUNDINGS = 0.7  # Their weight against the box, in how much the target's colours stand out.
 _DISTANCE_COST = 0.1  # For each unit of the log of the distance in boxes.
-_PLACES = 24
+_PLACES = 24  # The most that a glance gives.
 _OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -1, 1], [-1, 0.5, 0.5]], np.float32)
 
 
