@@ -26,7 +26,7 @@ from fit_tracking.compiled.arrays import Floats
 from fit_tracking.features.patch import Patch
 from fit_tracking.frames.frame import Frame
 from fit_tracking.network.forward import Template, load_network
-from fit_tracking.network.geometry import BOX, KEY, TEMPLATE, UNIT
+from fit_tracking.network.geometry import BOX, HEADS, KEY, TEMPLATE, UNIT
 from fit_tracking.network.inputs import PLANES, fill_inputs
 from fit_tracking.network.weights import SHIPPED
 from fit_tracking.offline.scene import Scene
@@ -40,15 +40,23 @@ TOLERANCE = 0.15
 
 
 class Search(Model):
-    """The model for one target, with the template's part read from the kernels' table."""
+    """The model for one target, with the template's part worked out beforehand."""
 
-    def __init__(self, model: Model, template: Template) -> None:
+    @torch.no_grad()
+    def __init__(self, model: Model, views: Tensor) -> None:
+        """`views` are the first and the recent template's inputs."""
         super().__init__()
         self.load_state_dict(model.state_dict())
-        table = torch.from_numpy(template.table).clone()
-        keys, biases, values, strengths, gates = table.tensor_split((KEY, KEY + 1, -2, -1), dim=1)
-        self._heads = list(zip(keys, biases, values / UNIT, strengths / UNIT, strict=True))
-        self._gate = gates[0]
+        features, heads = self._features(views), list(range(HEADS))
+        own = [int(head == HEADS - 1) for head in heads], heads
+        keys, values = (
+            each(features).flatten(2).unflatten(1, (HEADS, -1))[own] for each in (self.embed, self.values)
+        )
+        sharpness = self.log_sharpness.exp()
+        keys = keys * sharpness / (keys.square().sum(1, keepdim=True) + 1e-4).sqrt()
+        parts = keys, self.place_bias.clone(), values.transpose(1, 2) + self.places, self.strength / sharpness
+        self._heads = list(zip(*parts, strict=True))
+        self._gate = 1 + self.gate(features[:1, :, 2:6, 2:6].mean((2, 3), keepdim=True)).tanh().flatten(1)
 
     def forward(self, search: Tensor) -> Tensor:
         """From the layout that runtimes prefer, [crop, plane, y, x]. Export drops the unused template."""
@@ -147,11 +155,11 @@ def main() -> None:
     views = inputs_of(first, TEMPLATE, alone), inputs_of(recent, TEMPLATE, template)
     searches = [inputs_of(each, SIDE, template) for each in planes]
     model = new_model(0, SHIPPED)[0]
-    both = (torch.from_numpy(each).movedim(-3, -1) for each in (np.stack(views, axis=1), searches[-1]))
+    both = [torch.from_numpy(each).movedim(-3, -1) for each in (np.stack(views, axis=1), searches[-1])]
     expected = model(*both)[0].detach().numpy()
 
     with tempfile.TemporaryDirectory() as folder:
-        floats, int8 = export(Search(model, template), searches, Path(folder))
+        floats, int8 = export(Search(model, both[0][0]), searches, Path(folder))
         runs: dict[str, Callable[[], Any]] = {
             "our kernels, int16": lambda: network.run(planes[-1], SIDE, SIDE, template),
             f"ONNX Runtime {onnxruntime.__version__}, float": in_onnx_runtime(floats, searches[-1]),

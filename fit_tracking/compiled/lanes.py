@@ -147,6 +147,17 @@ def sqrt(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def add_saturated(_: Any, left: Any, right: Any) -> Any:
+    """Of integers. A result beyond their range becomes its nearest end."""
+    return left(left, right), lambda _, builder, __, args: _call(builder, "sadd.sat", left.llvm, list(args))
+
+
+@intrinsic
+def subtract_saturated(_: Any, left: Any, right: Any) -> Any:
+    return left(left, right), lambda _, builder, __, args: _call(builder, "ssub.sat", left.llvm, list(args))
+
+
+@intrinsic
 def total(_: Any, lanes: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         element = lanes.llvm.element

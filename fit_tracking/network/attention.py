@@ -8,98 +8,131 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros
-from fit_tracking.compiled.kernel import inline, kernel
-from fit_tracking.compiled.lanes import convert, largest, load, store, total, where, zeros
-from fit_tracking.network.convolution import store_activations
+from fit_tracking.compiled.kernel import inline, kernel, variable
+from fit_tracking.compiled.lanes import WIDTH, convert, largest, load, store, total, where
 from fit_tracking.network.geometry import HEADS, KEY, UNIT
+from fit_tracking.network.products import (
+    LARGEST,
+    PIXELS,
+    WEIGHT_BITS,
+    add_products,
+    five_apart,
+    five_of,
+    no_sums,
+    pack_weights,
+    store_activations,
+)
 
 _SIZE = 64
-"""Both the template's cells and each cell's channels, so every row below is one vector."""
-_BIAS, _VALUES, _STRENGTH, _GATE = KEY, KEY + 1, KEY + 1 + _SIZE, KEY + 2 + _SIZE
-"""Rows of a head's table, after those of its keys."""
+"""Both the template's cells and each cell's channels, so either is one vector."""
+_KEYS, _HEAD = KEY * _SIZE, (KEY + _SIZE) * _SIZE
+"""Weights of a head's keys, and of those and its values."""
+_SHARPNESS, _BIAS, _STRENGTH, _GATE = (HEADS * _SIZE * each for each in range(4))
+"""Where a table's [head, lane] factors start. All heads share one gate."""
+_ONE = 1 << WEIGHT_BITS
+_WHOLE = 1 << 14
+"""What a head's shares add up to."""
 _LEAST_SQUARE = 1e-4 * UNIT * UNIT
 """Added to a key's or a query's squared length."""
 
 
 class Cells(NamedTuple):
-    """Where each cell lies in the memory, in three maps."""
+    """Where each cell lies in the memory, in three maps. They are a multiple of `PIXELS`."""
 
     features: Ints
     embeddings: Ints
     out: Ints
 
 
+class Table(NamedTuple):
+    """All that `attend` needs of a template."""
+
+    weights: Shorts
+    """[head] → its keys, of length 1, and its values in `UNIT`s, each packed as a 1×1 layer is."""
+    factors: Floats
+
+
 class Tables:
-    """Makes all that `attend` needs of a template, from its maps [row, column, channel] in `UNIT`s."""
+    """Makes tables from a template's maps [row, column, channel] in `UNIT`s."""
 
     def __init__(self, weights: Mapping[str, Floats]) -> None:
-        self._sharpness = np.exp(weights["log_sharpness"])
         self._places = weights["places"] * UNIT
         self._gate, self._gate_bias = weights["gate.weight"][:, :, 0, 0] / UNIT, weights["gate.bias"]
-        self._constant = np.zeros((HEADS, _GATE + 1, _SIZE), np.float32)
-        self._constant[:, _BIAS] = weights["place_bias"][:, 0]
-        self._constant[:, _STRENGTH] = (weights["strength"] / self._sharpness)[:, 0] * UNIT
+        sharpness = np.exp(weights["log_sharpness"])
+        rows = sharpness / _ONE, weights["place_bias"], weights["strength"] / sharpness * UNIT
+        self._factors = np.ravel(np.broadcast_arrays(*rows))
 
-    def first(self, features: Shorts, embeddings: Shorts, values: Shorts) -> Floats:
+    def first(self, features: Shorts, embeddings: Shorts, values: Shorts) -> Table:
         """Every head reads this template."""
-        table = self._filled(self._constant, slice(None), embeddings, values)
-        middle = features[2:6, 2:6].mean(axis=(0, 1))
-        table[0, _GATE] = 1 + np.tanh(np.einsum("oi,i", self._gate, middle) + self._gate_bias)
-        return table
+        middle = features[2:6, 2:6].mean(axis=(0, 1), dtype=np.float32)
+        gate = 1 + np.tanh(np.einsum("oi,i", self._gate, middle) + self._gate_bias)
+        weights = aligned_zeros((HEADS, _HEAD), np.int16)
+        self._fill(weights, slice(None), embeddings, values)
+        return Table(weights, np.concatenate([self._factors, gate]))
 
-    def with_recent(self, first: Floats, embeddings: Shorts, values: Shorts) -> Floats:
+    def with_recent(self, first: Table, embeddings: Shorts, values: Shorts) -> Table:
         """The last head reads this template instead."""
-        return self._filled(first, slice(-1, None), embeddings, values)
+        weights = aligned_zeros((HEADS, _HEAD), np.int16)
+        weights[:] = first.weights
+        self._fill(weights, slice(-1, None), embeddings, values)
+        return Table(weights, first.factors)
 
-    def _filled(self, before: Floats, heads: slice, embeddings: Shorts, values: Shorts) -> Floats:
-        table = aligned_zeros(before.shape, np.float32)
-        table[:] = before
-        keys = embeddings.reshape(_SIZE, HEADS, KEY)[:, heads].transpose(1, 2, 0).astype(np.float32)
-        lengths = np.sqrt(np.square(keys).sum(axis=1, keepdims=True) + _LEAST_SQUARE)
-        table[heads, :KEY] = keys * (self._sharpness[heads] / lengths)
-        own_values = values.reshape(_SIZE, HEADS, _SIZE)[:, heads].transpose(1, 0, 2)
-        table[heads, _VALUES:_STRENGTH] = own_values + self._places[heads]
-        return table
+    def _fill(self, weights: Shorts, heads: slice, embeddings: Shorts, values: Shorts) -> None:
+        keys = embeddings.reshape(_SIZE, HEADS, KEY).transpose(1, 0, 2)[heads].astype(np.float32, order="C")
+        keys /= np.sqrt(np.einsum("hck,hck->hc", keys, keys) + _LEAST_SQUARE)[..., None]
+        weights[heads, :_KEYS] = pack_weights(keys.reshape(-1, KEY, 1, 1)).reshape(-1, _KEYS)
+        placed = values.reshape(_SIZE, HEADS, _SIZE).transpose(1, 0, 2)[heads] + self._places[heads]
+        by_channel = placed.transpose(0, 2, 1).reshape(-1, _SIZE, 1, 1) / _ONE
+        weights[heads, _KEYS:] = pack_weights(by_channel).reshape(len(keys), -1)
 
 
 @inline
 def _exp(exponents: Any) -> Any:
-    """Of numbers up to 0, within 0.01%: a series for a 64th of each, squared six times."""
-    small = where(exponents > -16, exponents, -16) * (1 / 64)
+    """Of numbers up to 0, within 0.00001: a series for a 16th of each, squared four times."""
+    small = where(exponents > -16, exponents, -16) * (1 / 16)
     power = 1 + small * (1 + small * (1 / 2 + small * (1 / 6 + small * (1 / 24))))
-    for _ in range(6):
+    for _ in range(4):
         power = power * power
     return power
 
 
 @inline
-def _weighted_rows(table: Floats, first: int, weights: Floats, count: int) -> Any:
-    sums = zeros(np.float32, _SIZE)
-    for row in range(count):
-        sums += load(table, first + row * _SIZE, _SIZE) * weights[row]
-    return sums
+def _weigh(inputs: Shorts, cells: Any, first: int, count: int, weights: Shorts, sums: Ints) -> None:
+    """Fill `sums[cell, lane]` for five cells."""
+    for lane in range(0, _SIZE, WIDTH):
+        five = add_products(no_sums(), inputs, cells, first, count, weights, lane * count)
+        for cell in range(PIXELS):
+            store(sums, cell * _SIZE + lane, five[cell])
 
 
 @kernel
-def attend(table: Floats, features: Ints, embeddings: Ints, out: Ints, memory: Shorts) -> None:
-    """One head at a time, so that its table stays in the first cache."""
-    numbers = np.empty(_SIZE, np.float32)
-    for head in range(HEADS):
-        start = head * table.shape[1] * _SIZE
-        for cell in range(len(out)):
-            query = convert(load(memory, embeddings[cell] + head * KEY, KEY), np.float32)
-            store(numbers, 0, query * (1 / np.sqrt(total(query * query) + _LEAST_SQUARE)))
-            logits = _weighted_rows(table, start, numbers, KEY) + load(table, start + _BIAS * _SIZE, _SIZE)
-            shares = _exp(logits - largest(logits))
-            shares = shares * (1 / total(shares))
-            store(numbers, 0, shares)
-            strength = total(shares * logits)
-            found = _weighted_rows(table, start + _VALUES * _SIZE, numbers, _SIZE)
-            found += load(table, start + _STRENGTH * _SIZE, _SIZE) * strength
-            if head:
-                found += convert(load(memory, out[cell], _SIZE), np.float32)
-            else:
-                found += convert(load(memory, features[cell], _SIZE), np.float32) * load(
-                    table, _GATE * _SIZE, _SIZE
-                )
-            store_activations(memory, out[cell], convert(found, np.int32))
+def attend(
+    weights: Shorts, factors: Floats, features: Ints, embeddings: Ints, out: Ints, memory: Shorts
+) -> None:
+    """A cell becomes its gated features, plus each head's share of the values and its strength."""
+    shares, sums = np.empty(PIXELS * _SIZE, np.int16), np.empty(PIXELS * _SIZE, np.int32)
+    found, size = np.empty(PIXELS * _SIZE, np.float32), variable(_SIZE)
+    for first in range(0, len(out), PIXELS):
+        queries = five_of(embeddings, first, variable(1))
+        for cell in range(PIXELS):
+            own = convert(load(memory, features[first + cell], _SIZE), np.float32)
+            store(found, cell * _SIZE, own * load(factors, _GATE, _SIZE))
+        for head in range(HEADS):
+            _weigh(memory, queries, head * KEY, variable(KEY), weights[head], sums)
+            for cell in range(PIXELS):
+                at, own = cell * _SIZE, head * _SIZE
+                query = convert(load(memory, embeddings[first + cell] + head * KEY, KEY), np.float32)
+                gain = factors[_SHARPNESS + own] / np.sqrt(total(query * query) + np.float32(_LEAST_SQUARE))
+                logits = convert(load(sums, at, _SIZE), np.float32) * gain + load(factors, _BIAS + own, _SIZE)
+                powers = _exp(logits - largest(logits))
+                share = np.float32(1) / total(powers)
+                store(shares, at, convert(convert(powers * (share * _WHOLE) + 0.5, np.int32), np.int16))
+                strength = load(factors, _STRENGTH + own, _SIZE) * (total(powers * logits) * share)
+                store(found, at, load(found, at, _SIZE) + strength)
+            _weigh(shares, five_apart(size), variable(0), size, weights[head, _KEYS:], sums)
+            for at in range(0, len(sums), _SIZE):
+                values = convert(load(sums, at, _SIZE), np.float32) * (1 / _WHOLE)
+                store(found, at, load(found, at, _SIZE) + values)
+        for cell in range(PIXELS):
+            whole = convert(load(found, cell * _SIZE, _SIZE), np.int32)
+            store_activations(memory, out[first + cell], whole, -LARGEST)

@@ -6,25 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fit_tracking.compiled.arrays import Floats, Ints, Shorts, round_up
-from fit_tracking.compiled.kernel import inline, kernel
-from fit_tracking.compiled.lanes import (
-    WIDTH,
-    add_pair_products,
-    convert,
-    load,
-    repeat_pair,
-    store,
-    where,
-    zeros,
-)
+from fit_tracking.compiled.arrays import Floats, Ints, Shorts
+from fit_tracking.compiled.kernel import inline, kernel, variable
+from fit_tracking.compiled.lanes import WIDTH, convert, load, store
 from fit_tracking.network.geometry import UNIT
-
-_WEIGHT_BITS = 12
-"""After the point. Weights then reach ±8, and a sum ±2,048."""
-_LARGEST = (1 << 15) - 1
-_PIXELS_AT_ONCE = 5
-"""Their sums, the weights and one input fill the sixteen registers of AVX2."""
+from fit_tracking.network.products import (
+    LARGEST,
+    PIXELS,
+    WEIGHT_BITS,
+    add_products,
+    cells_in_fives,
+    five_apart,
+    five_of,
+    no_sums,
+    store_activations,
+)
+from fit_tracking.network.winograd import PLACES, SIDE, transform_inputs, transform_outputs
 
 
 class Map(NamedTuple):
@@ -59,33 +56,30 @@ class Filters(NamedTuple):
     weights: int
     biases: int
     side: int
+    """Winograd's `SIDE` marks filters that are transformed."""
     channels: int
-
-
-def pack_weights(weights: Floats) -> Shorts:
-    """From [out, in, y, x] to the order of reading: 16 outputs at a time, each for a pair of inputs."""
-    pairs = weights.transpose(0, 2, 3, 1).reshape(len(weights) // WIDTH, WIDTH, -1, 2).transpose(0, 2, 1, 3)
-    packed: Shorts = np.round(pairs.ravel() * (1 << _WEIGHT_BITS)).clip(-_LARGEST, _LARGEST).astype(np.int16)
-    return packed
 
 
 def pack_biases(biases: Floats) -> Ints:
     """The half makes the shift back to `UNIT` round to the nearest."""
-    packed: Ints = np.round((biases * UNIT + 0.5) * (1 << _WEIGHT_BITS)).astype(np.int32)
+    packed: Ints = np.round((biases * UNIT + 0.5) * (1 << WEIGHT_BITS)).astype(np.int32)
     return packed
 
 
 def layer(filters: Filters, source: Map, out: Map, shortcut: Map | None, relu: bool) -> list[int]:
-    """One layer of a program for `convolve`. The maps' sizes give its stride, which is ½ to enlarge."""
-    count = round_up(out.rows * out.columns, _PIXELS_AT_ONCE)
-    rows, columns = np.divmod(np.minimum(np.arange(count), out.rows * out.columns - 1), out.columns)
+    """One layer of a program for `convolve`: its header, then each pixel's source, shortcut and output.
+
+    The maps' sizes give its stride, which is ½ to enlarge. Winograd's pixels are listed tile by tile.
+    """
+    tile = 2 if filters.side == SIDE else 1
+    corners = tile * cells_in_fives(out.rows // tile, out.columns // tile)
+    rows, columns = (corners[:, :, None] + np.indices((tile, tile)).reshape(2, 1, -1)).reshape(2, -1)
     margin = filters.side > 1
     sources = source.positions(*(each * source.rows // out.rows - margin for each in (rows, columns)))
     # A map's first pixel is margin, so it adds nothing.
-    added = shortcut.positions(rows, columns) if shortcut else np.full(count, out.start)
+    added = shortcut.positions(rows, columns) if shortcut else np.full(len(rows), out.start)
     return [
-        *filters, filters.side * source.channels, (source.columns + 2) * source.channels,
-        0 if relu else -_LARGEST, count,
+        *filters, source.channels, (source.columns + 2) * source.channels, 0 if relu else -LARGEST, len(rows),
         *np.stack([sources, added, out.positions(rows, columns)], axis=1).ravel().tolist(),
     ]  # fmt: skip
 
@@ -93,47 +87,63 @@ def layer(filters: Filters, source: Map, out: Map, shortcut: Map | None, relu: b
 @kernel
 def convolve(program: Ints, weights: Shorts, biases: Ints, memory: Shorts) -> None:
     """Run the layers in turn: out = max(weights ∗ source + bias + shortcut, least)."""
-    at = 0
-    while at < len(program):
-        first_weight, first_bias, side, channels = (
-            program[at],
-            program[at + 1],
-            program[at + 2],
-            program[at + 3],
-        )
-        run, row_length, least, count = program[at + 4], program[at + 5], program[at + 6], program[at + 7]
-        first, at = at + 8, at + 8 + 3 * count
+    sums = np.empty(PIXELS * PLACES * WIDTH, np.int32)
+    while len(program):
+        own_weights, own_biases = weights[program[0] :], biases[program[1] :]
+        side, channels, depth, row_length, least = program[2], program[3], program[4], program[5], program[6]
+        pixels, program = program[8 : 8 + 3 * program[7]], program[8 + 3 * program[7] :]
+        if side == SIDE:
+            tiles = np.empty(PIXELS * PLACES * depth, np.int16)
+            _by_tiles(
+                pixels, own_weights, own_biases, channels, depth, row_length, least, memory, tiles, sums
+            )
+        else:
+            _by_pixels(pixels, own_weights, own_biases, channels, depth, row_length, least, memory, side)
+
+
+@inline
+def _by_pixels(
+    pixels: Ints, weights: Shorts, biases: Ints, channels: int, depth: int, row_length: int, least: int,
+    memory: Shorts, side: int,
+) -> None:  # fmt: skip
+    run = side * depth
+    for channel in range(0, channels, WIDTH):
+        for first in range(0, len(pixels), 3 * PIXELS):
+            five, sources = no_sums(), five_of(pixels, first, variable(3))
+            for row in range(side):
+                at = (channel * side + row * WIDTH) * run
+                five = add_products(five, memory, sources, row * row_length, run, weights, at)
+            bias = load(biases, channel, WIDTH)
+            for pixel in range(PIXELS):
+                _finish(five[pixel] + bias, least, pixels, first + 3 * pixel, channel, memory)
+
+
+@inline
+def _by_tiles(
+    pixels: Ints, weights: Shorts, biases: Ints, channels: int, depth: int, row_length: int, least: int,
+    memory: Shorts, tiles: Shorts, sums: Ints,
+) -> None:  # fmt: skip
+    """Five tiles at a time, in `tiles[tile, place, input]` and then `sums[tile, place, output]`."""
+    size = PLACES * depth
+    for first in range(0, len(pixels), 12 * PIXELS):
+        for tile in range(PIXELS):
+            transform_inputs(memory, pixels[first + 12 * tile], depth, row_length, tiles, tile * size)
         for channel in range(0, channels, WIDTH):
-            for pixel in range(first, at, 3 * _PIXELS_AT_ONCE):
-                a, b, c = program[pixel], program[pixel + 3], program[pixel + 6]
-                d, e = program[pixel + 9], program[pixel + 12]
-                sum_a = sum_b = sum_c = sum_d = sum_e = zeros(np.int32, WIDTH)
-                next_weight = first_weight + channel * side * run
-                for row in range(side):
-                    for tap in range(row * row_length, row * row_length + run, 2):
-                        weight = load(weights, next_weight, 32)
-                        next_weight += 2 * WIDTH
-                        sum_a = add_pair_products(sum_a, repeat_pair(memory, a + tap), weight)
-                        sum_b = add_pair_products(sum_b, repeat_pair(memory, b + tap), weight)
-                        sum_c = add_pair_products(sum_c, repeat_pair(memory, c + tap), weight)
-                        sum_d = add_pair_products(sum_d, repeat_pair(memory, d + tap), weight)
-                        sum_e = add_pair_products(sum_e, repeat_pair(memory, e + tap), weight)
-                bias = load(biases, first_bias + channel, WIDTH)
-                _finish(sum_a + bias, least, program, pixel, channel, memory)
-                _finish(sum_b + bias, least, program, pixel + 3, channel, memory)
-                _finish(sum_c + bias, least, program, pixel + 6, channel, memory)
-                _finish(sum_d + bias, least, program, pixel + 9, channel, memory)
-                _finish(sum_e + bias, least, program, pixel + 12, channel, memory)
+            for place in range(PLACES):
+                at = channel * size + place * depth * WIDTH
+                five = add_products(
+                    no_sums(), tiles, five_apart(size), place * depth, variable(depth), weights, at
+                )
+                for tile in range(PIXELS):
+                    store(sums, (tile * PLACES + place) * WIDTH, five[tile])
+            bias = load(biases, channel, WIDTH)
+            for tile in range(PIXELS):
+                four = transform_outputs(sums, tile * PLACES * WIDTH)
+                for pixel in range(4):
+                    _finish(four[pixel] + bias, least, pixels, first + 12 * tile + 3 * pixel, channel, memory)
 
 
 @inline
-def _finish(sums: Any, least: int, program: Ints, pixel: int, channel: int, memory: Shorts) -> None:
-    values = (sums >> _WEIGHT_BITS) + convert(load(memory, program[pixel + 1] + channel, WIDTH), np.int32)
-    store_activations(memory, program[pixel + 2] + channel, values, least)
-
-
-@inline
-def store_activations(memory: Shorts, position: int, values: Any, least: int = -_LARGEST) -> None:
-    """Clip to between `least` and int16's largest, and store."""
-    values = where(values > least, values, least)
-    store(memory, position, convert(where(values < _LARGEST, values, _LARGEST), np.int16))
+def _finish(sums: Any, least: int, pixels: Ints, at: int, channel: int, memory: Shorts) -> None:
+    shortcut = convert(load(memory, pixels.flat[at + 1] + channel, WIDTH), np.int32)
+    store_activations(memory, pixels.flat[at + 2] + channel, (sums >> WEIGHT_BITS) + shortcut, least)

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Shorts, aligned_zeros
-from fit_tracking.network.attention import Cells, Tables, attend
-from fit_tracking.network.convolution import Filters, Map, convolve, layer, pack_biases, pack_weights
+from fit_tracking.network.attention import Cells, Table, Tables, attend
+from fit_tracking.network.convolution import Filters, Map, convolve, layer, pack_biases
 from fit_tracking.network.geometry import TEMPLATE
 from fit_tracking.network.inputs import PLANES, Palette, fill_inputs
 from fit_tracking.network.judge import Judge
+from fit_tracking.network.products import cells_in_fives, pack_weights
 from fit_tracking.network.weights import SHIPPED, parse_weights, read_bytes
+from fit_tracking.network.winograd import transform_weights
 
 
 class _Layer(NamedTuple):
@@ -25,26 +27,28 @@ class _Layer(NamedTuple):
     """Of its output, in the crop's pixels."""
     shortcut: str = ""
     relu: bool = True
+    winograd: bool = False
+    """For 3×3 filters that keep the map's size, which must be even."""
 
 
 _TRUNK = (
     _Layer("stem", "inputs", 4),
-    _Layer("fine", "stem", 4, shortcut="stem"),
+    _Layer("fine", "stem", 4, shortcut="stem", winograd=True),
     _Layer("down", "fine", 8),
-    _Layer("trunk", "down", 8, shortcut="down"),
+    _Layer("trunk", "down", 8, shortcut="down", winograd=True),
     _Layer("embed", "trunk", 8, relu=False),
 )
 _VALUES = (_Layer("values", "trunk", 8, relu=False),)
 _HEAD = (
     _Layer("widen", "attention", 8),
     _Layer("narrow", "widen", 8, shortcut="attention", relu=False),
-    _Layer("mix", "narrow", 8),
+    _Layer("mix", "narrow", 8, winograd=True),
     _Layer("coarse_down", "mix", 16),
     _Layer("coarse", "coarse_down", 16, shortcut="coarse_down"),
     _Layer("coarse_widen", "coarse", 16),
     _Layer("coarse_narrow", "coarse_widen", 16, shortcut="coarse"),
     _Layer("coarse_up", "coarse_narrow", 8, shortcut="mix"),
-    _Layer("head", "coarse_up", 8, shortcut="coarse_up"),
+    _Layer("head", "coarse_up", 8, shortcut="coarse_up", winograd=True),
     _Layer("out", "head", 8, relu=False),
 )
 _LAYERS = (*_TRUNK, *_VALUES, *_HEAD)
@@ -54,7 +58,7 @@ class Template(NamedTuple):
     """What the network keeps of a target."""
 
     palette: Palette
-    table: Floats
+    table: Table
 
 
 class Network:
@@ -66,8 +70,10 @@ class Network:
         self.judge, self._tables = Judge(self._floats), Tables(self._floats)
         self._filters: dict[str, Filters] = {}
         weights, biases = np.zeros(0, np.int16), np.zeros(0, np.int32)
-        for name, *_ in _LAYERS:
+        for name, *_, winograd in _LAYERS:
             own = self._floats.pop(f"{name}.weight")
+            if winograd:
+                own = transform_weights(own)
             self._filters[name] = Filters(len(weights), len(biases), own.shape[2], len(own))
             weights = np.append(weights, pack_weights(own))
             biases = np.append(biases, pack_biases(self._floats[f"{name}.bias"]))
@@ -91,14 +97,14 @@ class Network:
         )
 
     @functools.cached_property
-    def blank_table(self) -> Floats:
+    def blank_table(self) -> Table:
         """In a `Template`, it asks for whatever object the middle of the crop is roughly on."""
         return self.template(np.zeros((3, TEMPLATE + 1, TEMPLATE), np.float32)).table
 
     def run(self, planes: Floats, height: int, width: int, template: Template) -> Shorts:
         """[row, column, output] in `UNIT`s, until this thread's next call. The sides are multiples of 16."""
         work = self._run_trunk(planes, height, width, template.palette)
-        attend(template.table, *work.cells, work.memory)
+        attend(*template.table, *work.cells, work.memory)
         convolve(work.head, self._weights, self._biases, work.memory)
         return work.outputs
 
@@ -133,7 +139,7 @@ class _Work:
             np.concatenate([self._layer(filters[each.name], each) for each in part], dtype=np.int32)
             for part in (_TRUNK, _VALUES, _HEAD)
         )
-        places = np.indices(self.maps["trunk"][1:3], np.int32).reshape(2, -1)
+        places = cells_in_fives(*self.maps["trunk"][1:3])
         self.cells = Cells(*(self.maps[name].positions(*places) for name in ("trunk", "embed", "attention")))
         self.inputs, self.outputs = (
             self.maps["inputs"].padded(self.memory),
