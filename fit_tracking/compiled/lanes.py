@@ -147,6 +147,12 @@ def sqrt(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def absolute(_: Any, lanes: Any) -> Any:
+    """Of floats."""
+    return lanes(lanes), lambda _, builder, __, args: _call(builder, "fabs", lanes.llvm, list(args))
+
+
+@intrinsic
 def add_saturated(_: Any, left: Any, right: Any) -> Any:
     """Of integers. A result beyond their range becomes its nearest end."""
     return left(left, right), lambda _, builder, __, args: _call(builder, "sadd.sat", left.llvm, list(args))

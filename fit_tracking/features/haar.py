@@ -8,7 +8,7 @@ import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints, aligned_zeros
 from fit_tracking.compiled.kernel import inline, lean_kernel
-from fit_tracking.compiled.lanes import WIDTH, interleave, load, sqrt, store, where, zeros
+from fit_tracking.compiled.lanes import WIDTH, absolute, interleave, load, sqrt, store, zeros
 from fit_tracking.features.patch import Patch
 
 PLANES = 8
@@ -67,11 +67,6 @@ def box_sum(sums: Floats, origin: int, offsets: Ints, at: int) -> Any:
     return (d - c) - (b - a)
 
 
-@inline
-def _size(values: Any) -> Any:
-    return where(values < 0, 0 - values, values)
-
-
 @lean_kernel
 def _integrate(planes: Floats, width: int, grey: Floats, pixels: Floats, sums: Floats) -> None:
     stride, plane = planes.shape[2], planes.shape[1] * planes.shape[2]
@@ -93,8 +88,8 @@ def _integrate(planes: Floats, width: int, grey: Floats, pixels: Floats, sums: F
             # Strong edges are levelled, so that lighting matters less than direction.
             size = sqrt(dx * dx + dy * dy)
             gain = 128 / (size + _EDGE_KNEE)
-            across, down = _size(dx) * gain, _size(dy) * gain
-            rising, falling = _size(dx + dy) * gain * 0.7071, _size(dx - dy) * gain * 0.7071
+            across, down = absolute(dx) * gain, absolute(dy) * gain
+            rising, falling = absolute(dx + dy) * gain * 0.7071, absolute(dx - dy) * gain * 0.7071
             first = interleave(
                 interleave(load(grey, at, WIDTH) - 128, across - down),
                 interleave((red + green) * 0.5 - blue, dx * gain),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Shorts
-from fit_tracking.compiled.kernel import inline, kernel
+from fit_tracking.compiled.kernel import callable_from_kernels, inline, kernel, variable
 from fit_tracking.compiled.lanes import WIDTH, convert, interleave, load, store, total, where, zeros
 from fit_tracking.network.geometry import BOX, TEMPLATE, UNIT
 
@@ -50,12 +50,17 @@ class Palette(NamedTuple):
         return Palette(self.axes, (self.likelihoods + likelihoods) / 2)
 
 
+@callable_from_kernels
+def opponent(blue: Any, green: Any, red: Any) -> Any:
+    """Brightness, redness and yellowness, of arrays or of lanes."""
+    return (blue + green + red) * (1 / 3), red - green, (red + green) * 0.5 - blue
+
+
 @inline
 def _opponent(planes: Floats, y: int, x: int) -> Any:
     at, plane = y * planes.shape[2] + x, planes.shape[1] * planes.shape[2]
     blue, green = load(planes, at, WIDTH), load(planes, plane + at, WIDTH)
-    red = load(planes, 2 * plane + at, WIDTH)
-    return (blue + green + red) * (1 / 3), red - green, (red + green) * 0.5 - blue
+    return opponent(blue, green, load(planes, 2 * plane + at, WIDTH))
 
 
 @inline
@@ -81,8 +86,9 @@ def _bins(colours: Any, axes: Floats) -> Any:
 
 @kernel
 def _learn_palette(planes: Floats, axes: Floats, likelihoods: Floats, new_axes: bool) -> None:
+    side = variable(TEMPLATE)
     for axis in range(3 * new_axes):
-        mean, spread = _mean_and_spread(planes, TEMPLATE, TEMPLATE, axis)
+        mean, spread = _mean_and_spread(planes, side, side, axis)
         axes[axis, 0] = _BINS_A_SPREAD / (spread + _LEAST_SPREAD)
         axes[axis, 1] = _BINS / 2 - mean * axes[axis, 0]
     counts, bins = np.zeros((2, _BINS**3), np.float32), np.zeros(TEMPLATE, np.int32)
@@ -101,12 +107,12 @@ def _learn_palette(planes: Floats, axes: Floats, likelihoods: Floats, new_axes: 
                 counts[0, bins[x]] += weight
                 inside += weight
     for step in (1, _BINS, _BINS**2):
-        for side in range(2):
-            sharp = counts[side].copy()
+        for part in range(2):
+            sharp = counts[part].copy()
             for at in range(_BINS**3):
                 place = at // step % _BINS
                 before, after = at - step * (place > 0), at + step * (place < _BINS - 1)
-                counts[side, at] = 0.6 * sharp[at] + 0.2 * (sharp[before] + sharp[after])
+                counts[part, at] = 0.6 * sharp[at] + 0.2 * (sharp[before] + sharp[after])
     for at in range(_BINS**3):
         target, background = counts[0, at] / inside, counts[1, at] / outside
         likelihoods[at] = (target - background) / (target + background + _RARE)
@@ -116,7 +122,7 @@ def _learn_palette(planes: Floats, axes: Floats, likelihoods: Floats, new_axes: 
 def fill_inputs(planes: Floats, axes: Floats, likelihoods: Floats, out: Shorts, margin: int) -> None:
     """Fill `out[y, x, plane]` inside its margin. The crop's width is a multiple of 16."""
     rows, columns = out.shape[0] - 2 * margin, out.shape[1] - 2 * margin
-    mean, spread = _mean_and_spread(planes, rows, columns, 0)
+    mean, spread = _mean_and_spread(planes, rows, columns, variable(0))
     gain, colour_gain = 1 / (spread + _LEAST_SPREAD), _COLOUR_GAIN / (mean + _DARKNESS)
     bins, likely = np.empty(columns, np.int32), np.empty(columns, np.float32)
     for y in range(rows):

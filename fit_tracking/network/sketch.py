@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import cv2
@@ -13,15 +14,17 @@ from fit_tracking.compiled.lanes import WIDTH
 from fit_tracking.features.patch import Patch
 from fit_tracking.frames.frame import Frame
 from fit_tracking.network.geometry import BOX, TEMPLATE, UNIT
-from fit_tracking.network.inputs import PLANES, Palette, fill_inputs
+from fit_tracking.network.inputs import PLANES, Palette, fill_inputs, opponent
 
 _BOX = 4  # Pixels a side.
 _SIDE = _BOX + 2  # Of a sketch, which shows the box's outline too.
+_MIDDLE = slice(
+    (TEMPLATE - _SIDE * BOX // _BOX) // 2, (TEMPLATE + _SIDE * BOX // _BOX) // 2
+)  # Of a template.
 _MOST_BOXES = 48  # A side of the part of the frame that is looked at.
 _SURROUNDINGS = 0.7  # Their weight against the box, in how much the target's colours stand out.
 _DISTANCE_COST = 0.1  # For each unit of the log of the distance in boxes.
 _PLACES = 24  # The most that a glance gives.
-_OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [0, -1, 1], [-1, 0.5, 0.5]], np.float32)
 
 
 class Sketch:
@@ -29,12 +32,14 @@ class Sketch:
 
     def __init__(self, template: Floats, palette: Palette) -> None:
         """From the planes of a crop of `TEMPLATE` pixels a side."""
-        dot = BOX // _BOX
-        middle = slice((TEMPLATE - _SIDE * dot) // 2, (TEMPLATE + _SIDE * dot) // 2)
-        whole = cv2.merge(list(template[:, middle, middle]))
-        dots = cv2.transform(cv2.resize(whole, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), _OPPONENT)
-        dots -= dots.mean(axis=(0, 1))
-        self._dots, self._palette = cv2.split(dots / np.float32(np.linalg.norm(dots) + 1)), palette
+        self._planes, self._palette = template[:, _MIDDLE, _MIDDLE].copy(), palette
+
+    @functools.cached_property
+    def _dots(self) -> Any:
+        """Made late, since only a lost target needs them."""
+        small = (cv2.resize(each, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA) for each in self._planes)
+        dots = np.array([each - each.mean() for each in opponent(*small)])
+        return dots / np.float32(np.linalg.norm(dots) + 1)
 
     def places(self, frame: Frame, around: Box) -> list[Box]:
         """Boxes of this size that are patterned and coloured like the target, the likeliest first."""
@@ -57,7 +62,7 @@ class Sketch:
 
     def _correlations(self, planes: Floats) -> Any:
         products = variances = np.float32(0)
-        for plane, dots in zip(np.einsum("oi,iyx->oyx", _OPPONENT, planes), self._dots, strict=True):
+        for plane, dots in zip(opponent(*planes), self._dots, strict=True):
             products += cv2.filter2D(plane, -1, dots, borderType=cv2.BORDER_REPLICATE)
             variances += _mean(plane * plane, _SIDE) - _mean(plane, _SIDE) ** 2
         return products / (_SIDE * np.sqrt(np.abs(variances) + 1))
