@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import cv2
 
 from fit_tracking.frames.frame import Pixels
 from fit_tracking.frames.orientation import Orientation, read_orientation
+from fit_tracking.frames.size_changes import changes
 
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
 USUAL_FPS = 30.0
@@ -22,6 +24,8 @@ _MOST_FAILED_READS = 1000
 """A read fails alike on a damaged frame and at the end, where failing again costs nothing."""
 _LONGEST_REORDERING = 16
 """Frames by which H.264 may report damage before the gap that it leaves."""
+_CHECKED_AHEAD = 300
+"""Packets. The decoder passes over those that it cannot use, and must never reach a change of size."""
 
 
 class VideoFrame(NamedTuple):
@@ -36,6 +40,7 @@ class Video:
 
     def __init__(self, source: Path | int) -> None:
         self._orientation, self._is_file = Orientation(), isinstance(source, Path)
+        self._source, self._changes = source, enumerate(list[bool]())
         if isinstance(source, int):
             self._capture = cv2.VideoCapture(source) if source < _CAMERAS else cv2.VideoCapture()
             problem = f"camera {source} cannot be opened: it is absent, in use or not permitted"
@@ -44,6 +49,9 @@ class Video:
             orientation = read_orientation(source) if source.is_file() else None
             with opencv_name(source) as name:
                 self._capture = cv2.VideoCapture(name)
+                if source.is_file() and self._capture.isOpened():
+                    self._changes = enumerate(changes(name))
+                    self._check(_CHECKED_AHEAD)  # This also opens it, while the name lasts.
             self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, float(orientation is None))
             self._orientation = orientation or Orientation()
             problem = f"{source} is damaged, or is not a video that OpenCV can read"
@@ -88,6 +96,7 @@ class Video:
         failures = 0
         try:
             while failures <= _MOST_FAILED_READS * self._is_file:
+                self._check(1)
                 if (image := self._capture.read()[1]) is None:
                     failures += 1
                 else:
@@ -95,6 +104,14 @@ class Video:
                     failures = 0
         finally:
             self._capture.release()
+
+    def _check(self, packets: int) -> None:
+        for number, changed in itertools.islice(self._changes, packets):
+            if changed:
+                raise ValueError(
+                    f"{self._source} changes its picture's size or pixel format near frame {number}, which "
+                    f"OpenCV {cv2.__version__} would garble: convert it with `ffmpeg -i IN OUT.mp4`"
+                )
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Videos as cameras, phones and accidents leave them."""
 
+import base64
 import os
 import resource
 import shutil
@@ -11,18 +12,35 @@ import cv2
 import numpy as np
 import pytest
 
+from fit_tracking.frames import size_changes
 from fit_tracking.offline.sources import open_source
 
 CORNER = "--box=8,8,24,24"
+# OpenCV's wheels cannot write these: one picture of 32x32, another at a lower frame rate, and one of 32x16.
+GREY_PICTURES = {
+    "h264": (
+        "AAAAAWdkAAqs2UlsBEAAAAMAQAAADIPEiWWAAAAAAWjr48siwAAAAWWIhAAr//72c3wlcljS6Hz5",
+        "AAAAAWdkAAqs2UlsBEAAAAMAQAAABQPEiWWAAAAAAWjr48siwAAAAWWIhAA3//728P4DQlCWez9T4Q==",
+        "AAAAAWdkAAqs2UuwEQAAAwABAAADADIPEiWWAAAAAWjr48siwAAAAWWIhAAr//72c3wlclj5",
+    ),
+    "hevc": [
+        "AAAAAUABDAH//wFgAAADAJAAAAMAAAMAHpWYCQAAAAFCAQEBYAAAAwCQAAADAAADAB6g" + rest
+        for rest in (
+            "QghZZWa5MrwFoCAAAAMAIAAAAwMhAAAAAUQBwXPQiQAAASgBrx2A7iOPwmA=",
+            "QghZZWa5MrwFoCAAAAMAIAAAAwFBAAAAAUQBwXPQiQAAASgBrxGA6IPX7TA=",
+            "QhFllZqvK8BaAgAAAwACAAADADIQAAAAAUQBwXPQiQAAASgBrx2A7iOKrtw=",
+        )
+    ],
+}
 
 
-def write_video(path, codec="mp4v", count=20):
+def write_video(path, codec="mp4v", count=20, size=(96, 64)):
     """Frame n has the grey level 10 n + 20, and a white square at its top left."""
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 30, (96, 64))
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 30, size)
     for number in range(count):
         image = np.full((64, 96, 3), 10 * number + 20, np.uint8)
         image[12:28, 12:28] = 255
-        writer.write(image)
+        writer.write(cv2.resize(image, size))
     writer.release()
     return bytearray(path.read_bytes())
 
@@ -71,6 +89,53 @@ def test_damaged_frames_are_skipped_and_the_rest_keep_their_numbers(tmp_path, ca
     shots = list(open_source(str(path)).shots)
     assert [shot.number for shot in shots] == [number_of(shot.frame.bgr()) for shot in shots] == kept
     assert caplog.messages == [f"frame {number} is skipped: it is damaged" for number in damaged]
+
+
+def assert_scaled_or_refused(path, expected):
+    try:
+        images = [shot.frame.bgr() for shot in open_source(str(path)).shots]
+    except ValueError as error:
+        images = str(error)
+    if isinstance(images, str):
+        assert "changes its picture's size or pixel format" in images
+    else:
+        assert [image.shape for image in images[-len(expected) :]] == [each.shape for each in expected]
+        assert np.abs(np.array(images[-len(expected) :], float) - expected).mean() < 4
+
+
+@pytest.mark.parametrize("size", [(48, 32), (192, 128), (48, 64)], ids=str)
+@pytest.mark.parametrize(
+    ("codec", "suffix", "header"),
+    [("mp4v", "ts", 0), ("mpg2", "ts", 0), ("VP80", "ivf", 32), ("VP90", "ivf", 32)],
+)
+def test_a_change_of_size_is_scaled_or_refused(tmp_path, codec, suffix, header, size):
+    first = write_video(path := tmp_path / f"call.{suffix}", codec)
+    expected = [shot.frame.bgr() for shot in open_source(str(path)).shots]
+    path.write_bytes(first + write_video(path, codec, size=size)[header:])
+    assert_scaled_or_refused(path, expected[-10:])
+
+
+@pytest.mark.parametrize("first", [np.s_[:32], np.s_[..., 0]], ids=["size", "pixel format"])
+def test_a_change_in_motion_jpeg_is_followed_or_refused(tmp_path, first):
+    image = np.full((64, 96, 3), (200, 100, 0), np.uint8)
+    packets = [cv2.imencode(".jpg", each)[1].tobytes() for each in (255 - image[first], image)]
+    (path := tmp_path / "trail.mjpeg").write_bytes(b"".join(packets))
+    assert_scaled_or_refused(path, [image[: len(image[first])]])
+
+
+@pytest.mark.parametrize("codec", GREY_PICTURES)
+def test_a_new_header_matters_only_if_its_size_is_new(tmp_path, codec):
+    first, slower, shorter = map(base64.b64decode, GREY_PICTURES[codec])
+    (path := tmp_path / f"joined.{codec}").write_bytes(first * 3 + slower * 3)
+    assert [shot.frame.height for shot in open_source(str(path)).shots] == [32] * 6
+    path.write_bytes(first * 3 + shorter * 3)
+    assert_scaled_or_refused(path, [np.full((32, 32, 3), 128)] * 3)
+
+
+@pytest.mark.parametrize(("third", "sizes"), [("8600409273f17f840044", 1), ("8600c09000ef8086c09f", 2)])
+def test_vp9_may_change_size_without_a_key_frame(third, sizes):
+    packets = list(map(bytes.fromhex, ["824983420027f0167634", "8600409273f17f840044", third]))
+    assert len({size_changes._plain_layout(each, packets[0]) for each in packets} - {None}) == sizes
 
 
 def test_a_video_with_no_readable_frame_says_so(command, tmp_path):
