@@ -188,9 +188,9 @@ class FrameLoop:
         point, stamp, frame_id = message, 0, ""
         if isinstance(message, PointStamped):
             point, stamp, frame_id = message.point, stamp_ns(message.header), message.header.frame_id
-        latest = self._pipeline.history.latest
+        history = self._pipeline.history
         # Some viewers stamp a click by their own clock, which a bag's stamps are far behind.
-        if not latest or stamp > latest.stamp + SECOND:
+        if not history.latest or stamp > max(history.latest.stamp, history.present) + SECOND:
             stamp = 0
         try:
             answer = self._pipeline.start_at("", (point.x, point.y), stamp, frame_id=frame_id)

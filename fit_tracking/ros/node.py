@@ -110,7 +110,7 @@ class TrackerNode(LifecycleNode):
 
     def _report(self) -> None:
         with self.lock:
-            pipeline, diagnostics, latest = self.pipeline, self.diagnostics, self.pipeline.history.latest
+            pipeline, diagnostics, history = self.pipeline, self.diagnostics, self.pipeline.history
             lost = [id for id, target in pipeline.targets.active.items() if not target.result.found]
             if lost and self._frames:
                 more = f" and {len(lost) - _NAMED_TARGETS} more" if len(lost) > _NAMED_TARGETS else ""
@@ -118,11 +118,11 @@ class TrackerNode(LifecycleNode):
             else:
                 diagnostics.solved("lost")
             for id, waiting in pipeline.targets.waiting.items():
-                if latest and waiting.stamp > latest.stamp + SECOND:
+                if history.latest and waiting.stamp > history.present + SECOND:
                     diagnostics.problem(
                         "waiting",
                         f"{named(id)} waits for stamp {seconds(waiting.stamp)}, and the frames are at "
-                        f"{seconds(latest.stamp)}: to start it now, send a zero stamp",
+                        f"{seconds(history.present)}: to start it now, send a zero stamp",
                     )
             if pipeline.scheduler.budget.unmet and self._frames:
                 diagnostics.problem(

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import operator
+import statistics
 import weakref
 from collections import deque
-from collections.abc import MutableMapping
+from collections.abc import Iterable, MutableMapping
 from typing import Any
 
 from fit_tracking.box import Box
@@ -19,6 +20,8 @@ MAX_FRAMES = 56
 MAX_BYTES = 256 << 20
 LONGEST_GAP = 1.0
 """Seconds. A longer step between two stamps is a stall or a change of clock, and counts as this much."""
+DOUBTED_FRAMES = 6
+"""A stamp is judged by this many that follow it."""
 
 
 @dataclasses.dataclass(eq=False)
@@ -42,10 +45,12 @@ class Moment:
 
 
 class History:
-    """One odd stamp is outvoted by its neighbours. Two in a row move time, as when a bag loops."""
+    """A few odd stamps are outvoted by those that follow. More in a row move time, as when a bag loops."""
 
     def __init__(self) -> None:
         self._moments: deque[Moment] = deque()
+        self._stamps: deque[int] = deque(maxlen=1 + DOUBTED_FRAMES)
+        """The last that was judged, and those in doubt, whether their frames are kept or not."""
         self._count = 0
         self._period = 1 / 30
         self._resumed_at = 0.0, STILL
@@ -53,29 +58,31 @@ class History:
         self.latest: Moment | None = None
 
     @property
-    def previous(self) -> Moment | None:
-        """The frame before the latest, if it is kept."""
-        return self._moments[-2] if len(self._moments) > 1 else None
+    def present(self) -> int:
+        """The newest stamp that goes on from the earlier ones, which the latest frame's may not."""
+        judged, *doubted = self._stamps or [0]
+        return (_following(judged, doubted) or doubted or [judged])[-1]
 
     def clear(self) -> None:
         """Forget the frames. Targets outlast them, so time and the scroll go on from where they were."""
         if self.latest:
             self._resumed_at = self.latest.time + self._period, self.latest.scroll
         self._moments.clear()
+        self._stamps.clear()
         self.latest = None
 
     def add(self, frame: Frame | EncodedFrame, stamp: int, size: int) -> Moment:
         """`size` is the bytes that keeping the frame costs."""
-        self._settle_latest(stamp)
         time, scroll = self._resumed_at
         if last := self.latest:
-            gap = (stamp - last.stamp) / SECOND
+            gap = self._seconds_to(stamp)
             self._period = gap if 0 < gap < LONGEST_GAP else self._period
             time = last.time + (min(gap, LONGEST_GAP) if gap > 0 else self._period)
             scroll = last.scroll
         self._count += 1
         self.latest = Moment(frame, stamp, self._count, time, size, scroll)
         self._moments.append(self.latest)
+        self._judge(stamp)
         self._trim()
         return self.latest
 
@@ -93,12 +100,14 @@ class History:
         """The frame that a box with this stamp belongs to, or None if that is still to come."""
         if self.latest is None or stamp in (0, self.latest.stamp):
             return self.latest
-        moments = list(self._moments)
-        if len(moments) > 1 and self.latest.stamp < moments[-2].stamp:
-            # Time has just stepped back, and only the next frame will tell whether that lasts.
-            earlier = moments[:-1]
-            moments = earlier if earlier[0].stamp <= stamp <= earlier[-1].stamp + SECOND else moments[-1:]
-        first, last = moments[0].stamp, moments[-1].stamp
+        if exact := [each for each in self.after(self._count - DOUBTED_FRAMES) if each.stamp == stamp]:
+            return exact[-1]
+        # Only the frames to come will tell whether a change of clock lasts, so the stamp picks its clock.
+        first, last = self._moments[0].stamp, self.present
+        if not first <= stamp <= last + SECOND:
+            last = self.latest.stamp
+        moments = [each for each in self._moments if each.stamp <= last] or [self.latest]
+        first = min(moments[0].stamp, last)
         if stamp > last + SECOND:
             raise ValueError(
                 f"stamp {seconds(stamp)} is over a second ahead of the latest frame's, {seconds(last)}: "
@@ -125,20 +134,29 @@ class History:
             share = (moment.time - since.time) / (later[-1].time - since.time)
             moment.scroll = x + share * dx, y + share * dy
 
-    def _settle_latest(self, next_stamp: int) -> None:
-        """Judge the latest frame's stamp, now that the next is known, and forget what it puts out of date."""
-        moments, last = self._moments, self.latest
-        if last is None or len(moments) < 2:
+    def _seconds_to(self, stamp: int) -> float:
+        """From the latest frame, whose own stamp may be odd, to the next. Zero if the stamps cannot tell."""
+        earlier = [(each, frames) for frames, each in enumerate(reversed(self._stamps), 1) if each <= stamp]
+        nearest, frames = max(earlier, default=(stamp, 1))
+        return (stamp - nearest) / frames / SECOND
+
+    def _judge(self, newest: int) -> None:
+        """Settle the oldest stamp in doubt, and forget the frames that it puts out of date."""
+        stamps = [*self._stamps, newest]
+        self._stamps.append(newest)
+        if len(stamps) == len(self._stamps):
             return
-        before = moments[-2].stamp
-        if before <= next_stamp and not before <= last.stamp <= next_stamp:
-            last.stamp = (before + next_stamp) // 2
-        elif last.stamp < before:
-            self._moments = moments = deque(
-                each for each in moments if each.stamp < last.stamp or each is last
-            )
-        while last.stamp - moments[0].stamp >= MAX_SECONDS * SECOND:
-            moments.popleft()
+        (before, stamp, *later), number = stamps, self._count - DOUBTED_FRAMES
+        votes = _following(before, later)
+        if votes and not before <= stamp <= statistics.median_low(votes):
+            stamp = self._stamps[0] = (before + min(votes)) // 2
+        for each in self._moments:
+            if each.number == number:
+                each.stamp = stamp
+        oldest = stamp - MAX_SECONDS * SECOND
+        self._moments = deque(
+            each for each in self._moments if each.number >= number or oldest < each.stamp <= stamp
+        )
 
     def _trim(self, in_use: Moment | None = None) -> None:
         moments = self._moments
@@ -151,10 +169,19 @@ class History:
         while len(moments) > MAX_FRAMES or (excess > 0 and len(moments) > 1 and not in_use):
             # A fast or large camera's frames are thinned, so that they still reach as far back.
             stamps = [moment.stamp for moment in moments]
-            gaps = list(map(operator.sub, stamps[2:-1], stamps))
+            gaps = list(map(abs, map(operator.sub, stamps[2:-1], stamps)))
             index = 1 + gaps.index(min(gaps)) if gaps and min(gaps) else 0
             excess -= moments[index].size
             del moments[index]
+
+
+def _following(first: int, stamps: Iterable[int]) -> list[int]:
+    """Those that go on from `first`, neither falling behind it nor leaping."""
+    kept = [first]
+    for stamp in stamps:
+        if first <= stamp <= max(kept) + LONGEST_GAP * SECOND:
+            kept.append(stamp)
+    return kept[1:]
 
 
 def seconds(stamp: int) -> str:

@@ -33,7 +33,7 @@ class Waiting:
     begin: Begin
     was_blank: bool = False
     doubted: Moment | None = None
-    """A frame that leapt far past `stamp`. The next one tells whether its own stamp was right."""
+    """A frame that leapt far past `stamp`. The next few tell whether its own stamp was right."""
 
 
 class TargetSet:
@@ -127,13 +127,11 @@ class TargetSet:
 
     def _first_frame(self, waiting: Waiting, latest: Moment) -> Moment | None:
         doubted, waiting.doubted = waiting.doubted, None
-        if doubted and waiting.stamp <= doubted.stamp:
-            return doubted
-        before = self._history.previous
-        if before and 0 < before.stamp < waiting.stamp < latest.stamp - SECOND:
-            waiting.doubted = latest
-            return None
-        return latest if waiting.stamp <= latest.stamp else None
+        if 0 < self._history.present < waiting.stamp < latest.stamp - SECOND:
+            waiting.doubted = doubted or latest
+        elif waiting.stamp <= latest.stamp:
+            return doubted if doubted and doubted.stamp <= latest.stamp else latest
+        return None
 
     def _start(self, id: str, waiting: Waiting) -> str:
         self.check_room(id, waiting.class_id)

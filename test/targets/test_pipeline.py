@@ -12,7 +12,7 @@ from fit_tracking.frames.frame import EncodedFrame, Frame
 from fit_tracking.offline.scene import Scene
 from fit_tracking.offline.timing.cases import Case
 from fit_tracking.targets.budget import Budget
-from fit_tracking.targets.history import MAX_BYTES, MAX_FRAMES, SECOND, History
+from fit_tracking.targets.history import DOUBTED_FRAMES, MAX_BYTES, MAX_FRAMES, SECOND, History
 from fit_tracking.targets.pipeline import Pipeline
 from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
 from fit_tracking.targets.target_set import MAX_TARGETS
@@ -97,17 +97,56 @@ def test_a_looping_bag_uses_the_new_pass(clip):
     assert show(pipeline, clip[50][0], 20)[""].box.iou(clip[50][1]) > 0.7
 
 
-@pytest.mark.parametrize("odd", [0, stamp(0), stamp(60), stamp(10**5)], ids=["zero", "early", "ahead", "far"])
-@pytest.mark.parametrize("frames_after", [0, 1, 5])
-def test_one_odd_stamp_does_not_move_a_late_box(clip, odd, frames_after):
-    pipeline = Pipeline()
+ODD_STAMPS = {
+    "zero": [0],
+    "early": [stamp(0)],
+    "ahead": [stamp(60)],
+    "far": [stamp(10**5)],
+    "zeros": [0] * 4,
+    "several early": [stamp(0), stamp(1), stamp(2)],
+    "several just ahead": [stamp(45), stamp(46), stamp(47)],
+    "several far": [stamp(10**5), stamp(10**5 + 1), stamp(10**5 + 2)],
+    "mixed": [0, stamp(10**5), stamp(0), 0],
+}
+
+
+@pytest.mark.parametrize("odd", ODD_STAMPS.values(), ids=ODD_STAMPS)
+def test_a_few_odd_stamps_leave_the_history_whole(clip, odd):
+    history, frame, resumed = History(), Frame(clip[0][0]), 30 + len(odd)
+    for index, each in enumerate([*map(stamp, range(30)), *odd, *map(stamp, range(resumed, 45))]):
+        before = history.latest
+        latest = history.add(frame, each, 1)
+        if index >= resumed:
+            assert latest.time - before.time == pytest.approx(1 / 30)
+            assert history.at(stamp(index) + 1) is None
+        for wanted in {*range(3, min(index, 29)), *range(resumed, index)}:
+            assert history.at(stamp(wanted) + 1).number == wanted + 1
+
+
+@pytest.mark.parametrize("odd", ["zero", "zeros", "several far"])
+@pytest.mark.parametrize("frames_after", [0, 1, 9])
+def test_odd_stamps_do_not_move_a_late_box(clip, odd, frames_after):
+    pipeline, resumed = Pipeline(), 30 + len(ODD_STAMPS[odd])
     play(pipeline, clip, range(30))
-    pipeline.process(Frame(clip[30][0]), odd, 1)
-    for index in range(31, 31 + frames_after):
+    for index, each in enumerate(ODD_STAMPS[odd], 30):
+        pipeline.process(Frame(clip[index][0]), each, 1)
+    last = resumed + frames_after
+    for index in range(resumed, last):
         show(pipeline, clip[index][0], index)
     assert pipeline.start("", clip[15][1], stamp(15)).endswith("stamped 100.500")
-    last = 31 + frames_after
     assert play(pipeline, clip, [last])[""].box.iou(clip[last][1]) > 0.7
+
+
+@pytest.mark.parametrize("rate", [0.2, 1, 5, 30, 200])
+@pytest.mark.parametrize("length", [10, 20, 300])
+def test_each_pass_of_a_looping_bag_has_its_own_frames(clip, rate, length):
+    history, frame = History(), Frame(clip[0][0])
+    stamps = [round(index * SECOND / rate) + SECOND for index in range(length)]
+    for index in [*range(length)] * 3:
+        before = history.latest
+        latest = history.add(frame, stamps[index], 1)
+        assert history.at(stamps[index]) is latest
+        assert not index or history.at(stamps[index - 1]) is before
 
 
 def test_a_long_bags_old_pass_is_forgotten(clip):
@@ -116,7 +155,8 @@ def test_a_long_bags_old_pass_is_forgotten(clip):
         show(pipeline, image, index)
     assert pipeline.start("", clip[0][1], stamp(0)).endswith("started on the frame stamped 100.000")
     assert "will start" in pipeline.start("", clip[0][1], stamp(2))
-    show(pipeline, image, 1)
+    for index in range(1, 8):
+        show(pipeline, image, index)
     with pytest.raises(ValueError, match="over a second ahead"):
         pipeline.start("", clip[0][1], stamp(290))
 
@@ -167,7 +207,11 @@ def test_the_history_is_limited_in_time_frames_and_bytes(clip):
             history.add(Frame(clip[0][0]), index * step, size)
         return len(history.after(-1))
 
-    assert (kept(SECOND // 10, 1), kept(0, 1), kept(0, MAX_BYTES // 7)) == (16, MAX_FRAMES, 7)
+    assert (kept(SECOND // 10, 1), kept(0, 1), kept(0, MAX_BYTES // 7)) == (
+        15 + DOUBTED_FRAMES,
+        MAX_FRAMES,
+        7,
+    )
     assert kept(SECOND // 200, 1) == MAX_FRAMES
 
 

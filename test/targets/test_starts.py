@@ -79,13 +79,13 @@ def test_a_box_on_a_blank_frame_that_has_come_is_refused(clip):
     assert not pipeline.targets
 
 
-@pytest.mark.parametrize("lasting", [False, True], ids=["one odd stamp", "a change of clock"])
+@pytest.mark.parametrize("lasting", [False, True], ids=["odd stamps", "a change of clock"])
 def test_a_leap_in_the_stamps_starts_a_waiting_box_only_if_it_lasts(clip, lasting):
     pipeline, first = Pipeline(), 5 if lasting else 20
     play(pipeline, clip, range(5))
     pipeline.start("", clip[first][1], stamp(20))
     for index in range(5, 30):
-        leap = 10**5 * (lasting or index == 5)
+        leap = 10**5 * (lasting or 5 <= index < 8)
         results = show(pipeline, clip[index][0], index + leap)
-        assert bool(results) == (index >= first + lasting)
+        assert bool(results) == (index >= first + 5 * lasting)
     assert results[""].box.iou(clip[29][1]) > 0.8
