@@ -71,7 +71,8 @@ def _size(data: memoryview) -> tuple[int, int]:
         width, height = struct.unpack_from(">II", data, 16)
         return width, height
     if data[:4] in (b"II*\0", b"MM\0*"):
-        return _tiff_size(data)
+        width, height = tiff_integers(data, _TIFF_WIDTH, _TIFF_HEIGHT)
+        return width, height
     at = 2
     for _ in range(_MOST_JPEG_SEGMENTS if data[:2] == b"\xff\xd8" else 0):
         lead, marker, length = struct.unpack_from(">BBH", data, at)
@@ -82,12 +83,13 @@ def _size(data: memoryview) -> tuple[int, int]:
     raise ValueError
 
 
-def _tiff_size(data: memoryview) -> tuple[int, int]:
-    order, sides = "<" if data[:2] == b"II" else ">", dict[int, int]()
+def tiff_integers(data: memoryview, *tags: int) -> list[int]:
+    """From the first directory. A KeyError or a struct.error means that one is missing."""
+    order, values = "<" if data[:2] == b"II" else ">", dict[int, int]()
     (directory,) = struct.unpack_from(f"{order}I", data, 4)
     (entries,) = struct.unpack_from(f"{order}H", data, directory)
     for at in range(directory + 2, directory + 2 + 12 * entries, 12):
         tag, kind = struct.unpack_from(f"{order}HH", data, at)
-        if tag in (_TIFF_WIDTH, _TIFF_HEIGHT):
-            sides.setdefault(tag, struct.unpack_from(order + _TIFF_INTEGERS[kind], data, at + 8)[0])
-    return sides[_TIFF_WIDTH], sides[_TIFF_HEIGHT]
+        if tag in tags:
+            values.setdefault(tag, struct.unpack_from(order + _TIFF_INTEGERS[kind], data, at + 8)[0])
+    return [values[tag] for tag in tags]

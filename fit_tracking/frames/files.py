@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from fit_tracking.frames.arrays import as_frame
 from fit_tracking.frames.frame import Frame, check_size
 from fit_tracking.frames.levels import Levels
+from fit_tracking.frames.orientation import exif_orientation
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 AS_SAVED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
@@ -41,15 +42,17 @@ def image_folder(folder: Path) -> Path:
 
 
 def read_image(path: Path) -> NDArray[Any]:
-    """Grey or BGR, in the type of number that it was saved in."""
-    data = np.fromfile(path, np.uint8)
+    """Upright, grey or BGR, in the type of number that it was saved in."""
+    data = path.read_bytes()
+    orientation = exif_orientation(data)
+    flags = AS_SAVED | cv2.IMREAD_IGNORE_ORIENTATION if orientation else AS_SAVED
     try:
-        image = cv2.imdecode(data, AS_SAVED)
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error:
         image = None
     if image is None:
         raise ValueError(f"{path} is damaged, or is not an image")
-    return np.asarray(image)
+    return orientation.apply(image) if orientation else np.asarray(image)
 
 
 def read_frame(path: Path, levels: Levels | None = None) -> Frame:

@@ -1,7 +1,8 @@
-"""How a player turns an MP4 or QuickTime video. OpenCV's releases ignore the tag, or differ on its sign."""
+"""How a viewer turns a video or a photograph. OpenCV's releases ignore the tag, or differ on its sign."""
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,11 @@ from typing import BinaryIO, NamedTuple
 
 import cv2
 
+from fit_tracking.frames.compressed import tiff_integers
 from fit_tracking.frames.frame import Pixels
+
+_EXIF_CHUNKS = {b"RIFF": rb"EXIF....(?:Exif\0\0)?", b"\x89PNG": rb"eXIf"}
+_EXIF_ORIENTATION = 274
 
 
 class Orientation(NamedTuple):
@@ -25,8 +30,20 @@ class Orientation(NamedTuple):
         return cv2.flip(image, 0) if self.upside_down else image
 
 
+def exif_orientation(data: bytes) -> Orientation | None:
+    """That of a WebP or PNG file. Every OpenCV applies JPEG's and TIFF's."""
+    chunk = _EXIF_CHUNKS.get(data[:4])
+    if not (found := chunk and re.search(chunk + rb"(?=II\*\0|MM\0\*)", data, re.DOTALL)):
+        return None
+    try:
+        (tag,) = tiff_integers(memoryview(data)[found.end() :], _EXIF_ORIENTATION)
+    except (KeyError, struct.error):
+        return None
+    return Orientation(tag in (5, 6, 7, 8), tag in (2, 3, 6, 7), tag in (3, 4, 7, 8))
+
+
 def read_orientation(path: Path) -> Orientation | None:
-    """From the matrix of the first track that has a picture. None for another kind of file."""
+    """From the matrix of an MP4 or QuickTime file's first picture track. None for another kind of file."""
     with path.open("rb") as file:
         for end in _boxes(file, path.stat().st_size, (b"moov", b"trak", b"tkhd")):
             # In both of its versions, a track's header ends with the 3 × 3 matrix, the width and the height.

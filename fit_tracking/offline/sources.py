@@ -75,6 +75,10 @@ def open_source(name: str, topic: str | None = None, start: int = 0) -> Source:
         return Source(
             _still_shots(functools.partial(read_page, path), pages, start), USUAL_FPS, pages, [path]
         )
+    if _is_still(path):
+        return Source(
+            _still_shots(lambda _, levels: read_frame(path, levels), 1, start), USUAL_FPS, 1, [path]
+        )
     video = Video(int(name) if name.isdecimal() and not path.exists() else path)
     if abs(video.pixel_aspect - 1) > _NOTICEABLE_STRETCH:
         _log.warning(
@@ -83,6 +87,11 @@ def open_source(name: str, topic: str | None = None, start: int = 0) -> Source:
             video.pixel_aspect,
         )
     return Source(_video_shots(video, path, start), video.fps or USUAL_FPS, video.length, [path])
+
+
+def _is_still(path: Path) -> bool:
+    """An animated PNG is a video."""
+    return path.suffix.lower() in IMAGE_SUFFIXES and b"\0\0\0\x08acTL" not in path.read_bytes()
 
 
 def _is_bag(path: Path, has_images: bool) -> bool:

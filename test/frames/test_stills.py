@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from fit_tracking.frames.files import read_image
+from fit_tracking.offline.sources import open_source
+
+Image, ImageOps = pytest.importorskip("PIL.Image"), pytest.importorskip("PIL.ImageOps")
+STORED = np.kron(np.uint8([[0, 50, 100], [150, 200, 250]]), np.ones((16, 16), np.uint8))
+ORIENTATION = 274
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photograph_is_upright(tmp_path, suffix, orientation):
+    photograph = Image.fromarray(STORED).convert("RGB")
+    photograph.getexif()[ORIENTATION] = orientation
+    photograph.save(path := tmp_path / f"photograph.{suffix}", exif=photograph.getexif())
+    shown = np.array(ImageOps.exif_transpose(photograph), float)
+    (shot,) = open_source(str(path)).shots
+    for image in (read_image(path), shot.frame.bgr()):
+        assert image.shape == shown.shape
+        assert np.abs(image - shown).mean() < 5
+
+
+@pytest.mark.parametrize("suffix", ["png", "webp"])
+def test_damaged_exif_is_ignored(tmp_path, suffix):
+    Image.fromarray(STORED).save(path := tmp_path / f"photograph.{suffix}", exif=b"Exif\0\0MM\0*\xff\0\0\0")
+    assert read_image(path).shape[:2] == STORED.shape
+
+
+def test_an_animated_png_is_a_video(tmp_path):
+    first, *rest = (Image.fromarray(STORED + step) for step in range(3))
+    first.save(path := tmp_path / "clip.png", save_all=True, append_images=rest)
+    assert len(list(open_source(str(path)).shots)) == 3
