@@ -39,7 +39,10 @@ def checked_number(name: str, value: object, low: float = 0.0, high: float = mat
     """Return a user's number as a float, or raise a ValueError that names it."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise ValueError(f"{name} must be a number, not {value!r}")
-    number = float(value)
+    try:
+        number = float(value)
+    except OverflowError:
+        number = value = -math.inf if value < 0 else math.inf  # It may be too long to print, too.
     if not (math.isfinite(number) and low <= number <= high):
         raise ValueError(f"{name} must be {_range(low, high)}, not {value!r}")
     return number

@@ -21,7 +21,7 @@ PRESETS = ("default", "paper")
 
 def tracker_class(name: str) -> type[Tracker]:
     """The class with this name in `TRACKERS`."""
-    if name not in TRACKERS:
+    if not isinstance(name, str) or name not in TRACKERS:
         raise ValueError(f"tracker must be one of {', '.join(TRACKERS)}, not {name!r}")
     found: type[Tracker] = pkgutil.resolve_name(TRACKERS[name])
     return found

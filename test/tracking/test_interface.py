@@ -70,12 +70,25 @@ def test_theta_changes_from_the_next_frame(clip, images, name):
     assert np.mean([tracker.update(image).feature_fraction for image in images[2:]]) < 0.3
 
 
-@pytest.mark.parametrize("theta", [-1, math.nan, math.inf, "2", None, True])
+@pytest.mark.parametrize(
+    "theta", [-1, math.nan, math.inf, "2", None, True, 10**400], ids=lambda v: repr(v)[:9]
+)
 def test_a_bad_theta_is_refused_and_the_old_one_stays(theta):
     tracker = create_tracker(theta=2)
     with pytest.raises(ValueError, match="theta must be"):
         tracker.theta = theta
     assert tracker.theta == 2.0
+
+
+def test_a_stamp_too_large_for_a_float_is_refused(clip):
+    with pytest.raises(ValueError, match="stamp must be finite"):
+        create_tracker().init(*clip[0], stamp=-(10**5000))
+
+
+@pytest.mark.parametrize("name", [["fct"], {}, None], ids=repr)
+def test_a_trackers_name_must_be_text(name):
+    with pytest.raises(ValueError, match="tracker must be one of"):
+        create_tracker(name)
 
 
 @pytest.mark.parametrize(
