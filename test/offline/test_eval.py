@@ -111,6 +111,35 @@ def test_benchmark_layouts(tmp_path, pictures, label_file, name, x):
     assert [image[0, 0, 0] for image in sequence.images(range(3))] == [9, 10, 11]
 
 
+@pytest.mark.parametrize(
+    "config",
+    [
+        "% struct('name','cat','path','UAV123/cat/','startFrame',1,'endFrame',3)\n"
+        "struct('name','cat','path','UAV123/cat/','startFrame',3,'endFrame',5)",
+        "struct('name',\t'cat', 'path', 'UAV123/cat/', ...\r\n\t'startFrame', 3, 'endFrame', 5)",
+        'struct("name","cat","path","UAV123/cat/","startFrame",3,"endFrame",5)',
+    ],
+    ids=["commented out", "wrapped", "strings"],
+)
+def test_an_edited_uav_config(tmp_path, config):
+    for folder in ("anno", "data_seq"):
+        (tmp_path / folder / "UAV123").mkdir(parents=True)
+    (tmp_path / "anno/UAV123/cat.txt").write_text("10,10,20,20\n" * 3)
+    (tmp_path / "configSeqs.m").write_text(config)
+    assert [each.part for each in find_sequences(tmp_path)] == [slice(2, 5)]
+
+
+@pytest.mark.parametrize(
+    "row", ["cafe\u0301", '"café"', "café,", '"cat, dog";café', "# The hard ones\n,,\n café "]
+)
+def test_a_list_of_sequences_as_a_spreadsheet_saves_it(command, sequence, tmp_path, row):
+    for name in ("café", "cat, dog", "other"):
+        shutil.copytree(sequence, tmp_path / "set" / name)
+    (only := tmp_path / "only.csv").write_text(f"{row}\ncat, dog\n", encoding="utf-8")
+    status, out, _ = command("eval", tmp_path / "set", "--only", only, "--tracker=still", "--per-sequence")
+    assert (status, "café" in out, "cat, dog" in out, "other" in out) == (0, True, True, False)
+
+
 def test_eval_scores_and_plots(command, sequence, clip, tmp_path):
     for name in "ab":
         shutil.copytree(sequence, tmp_path / "set" / name)

@@ -138,7 +138,7 @@ def _chosen(dataset: list[Sequence], args: argparse.Namespace) -> list[Sequence]
     if args.only:
         is_file = len(args.only) == 1 and Path(args.only[0]).is_file()
         names = read_lines(Path(args.only[0])) if is_file else args.only
-        chosen = datasets.named(dataset, filter(None, map(str.strip, names)))
+        chosen = datasets.named(dataset, names)
     if args.half:
         chosen = [sequence for sequence in datasets.halves(dataset)[args.half] if sequence in chosen]
     if not chosen:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, image_folder
 from fit_tracking.frames.video import VIDEO_SUFFIXES
@@ -45,12 +46,17 @@ def halves(sequences: list[Sequence]) -> dict[str, list[Sequence]]:
     return {"tune": sequences[::2], "held-out": sequences[1::2]}
 
 
-def named(sequences: list[Sequence], names: Iterable[str]) -> list[Sequence]:
-    wanted = set(names)
-    if unknown := wanted - {sequence.name for sequence in sequences}:
-        examples = ", ".join(sequence.name for sequence in sequences[:5])
-        raise ValueError(f"there is no sequence {min(unknown)!r}; the names begin {examples}")
-    return [sequence for sequence in sequences if sequence.name in wanted]
+def named(sequences: list[Sequence], lines: Iterable[str]) -> list[Sequence]:
+    """A line is a name, a comment, or a spreadsheet's row of names."""
+    names, wanted = [normalize("NFC", sequence.name) for sequence in sequences], set[str]()
+    for line in (normalize("NFC", each.strip()) for each in lines):
+        if line in names:
+            wanted.add(line)
+        elif not line.startswith("#"):
+            wanted.update(cell.strip(' "') for cell in re.findall(r'"[^"]*"|[^,;\t]+', line))
+    if unknown := wanted - {"", *names}:
+        raise ValueError(f"there is no sequence {min(unknown)!r}; the names begin {', '.join(names[:5])}")
+    return [sequence for sequence, name in zip(sequences, names, strict=True) if name in wanted]
 
 
 def _search(folder: Path, depth: int) -> Iterator[Sequence]:
@@ -90,7 +96,9 @@ def _pictures_in(folder: Path) -> Path:
 def _uav_sequences(annotations: Path) -> Iterator[Sequence]:
     """UAV123 cuts several sequences from one folder, and reuses their names for the long ones of UAV20L."""
     root = annotations.parent.parent
-    entries = _UAV_ENTRY.findall("".join(read_lines(root / "configSeqs.m")).replace(" ", ""))
+    # An entry that is commented out counts only if no other fits.
+    lines = sorted(read_lines(root / "configSeqs.m"), key=lambda line: line.lstrip().startswith("%"))
+    entries = _UAV_ENTRY.findall(re.sub(r"\s|\.\.\.", "", "".join(lines)).replace('"', "'"))
     for labels in sorted(annotations.glob("[!.]*.txt")):
         rows = sum(bool(line.strip()) for line in read_lines(labels))
         for name, path, first, last in entries:
