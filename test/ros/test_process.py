@@ -81,6 +81,12 @@ def is_running(process):
     return False
 
 
+def processor_seconds(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return sum(process.cpu_times()[:2])
+    return 0.0
+
+
 def test_a_first_start_serves_its_own_tracker_first_and_leaves_no_process(start, clip, tmp_path):
     node = start(tracker="fct", preset="paper", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
     compilers = psutil.Process(node.process.pid).children()
@@ -89,7 +95,14 @@ def test_a_first_start_serves_its_own_tracker_first_and_leaves_no_process(start,
     assert node.follows(0, 1)
     node.process.terminate()
     node.process.wait()
-    node.wait_for(lambda: not any(map(is_running, compilers)), "the compilers to end", 3)
+    # On a busy computer they seldom get a turn, so their three seconds are of processor time.
+    limits = {each: processor_seconds(each) + 3 for each in compilers}
+    node.wait_for(
+        lambda: not any(is_running(each) and processor_seconds(each) < limits[each] for each in compilers),
+        "the compilers to end",
+        START_PATIENCE,
+    )
+    assert not any(map(is_running, compilers))
 
 
 @pytest.mark.parametrize("parameter", [{"theta": -1}, {"theta": "abc"}, {"model": "a.npz"}])
