@@ -28,13 +28,19 @@ _ABSENT_SHARE = 0.13
 _LOOSE_SHARE = 0.1
 _PART_SHARE = 0.04
 """Of first templates whose box is any patch, and no object."""
-_UPSET_SHARE = 0.05
+_UPSET_SHARE = 0.08
 """Of crops whose light or colour has jumped since the last template."""
 _ROLL_SHARE = 0.05
 _RECENT_SHARE = 0.76
 """Of batches that have recent templates. In the rest the first one stands in."""
 _SWAPPED_SHARE, _SLIPPED_SHARE = 0.11, 0.08
 """Of recent templates that show another object in another scene, or something beside the target."""
+_ASTRAY_SHARE = 0.16
+"""Of tracked boxes that have shrunk to a part of the target, or have grown to take in its surroundings."""
+_SAME_ERROR_SHARE = 0.6
+"""Of search crops whose size is as wrong as the recent template's, since one tracker took both."""
+_SAME_PLACE_SHARE = 0.5
+"""Of pasted targets that later move over the same background, so that matching it would be a mistake."""
 _STALE_SHARE = 0.15
 """Of search crops that are as far in time from the recent template as from the first."""
 _OUTLINE_SHARE = 0.13
@@ -81,6 +87,8 @@ class _Recent(NamedTuple):
 
     shot: Shot
     camera: Camera
+    box: Box
+    """Where the tracker's error puts the object in the template."""
     slipped_to: Box | None = None
     """A place beside the shot's object, where that is from 0 to 1."""
 
@@ -149,7 +157,10 @@ class Pairs:
         pose = _changed(pose, len(track) > 1, track[frame].has_mask, target.is_tight, random)
         light_change = random.choice((0.5, 1, 1, 1, 1, 1.5, 1.5, 3.5)) * (0.7 if len(track) > 1 else 1)
         shot = self._studio.shot(track, frame, pose, random, not target.is_part)
-        return _Recent(shot, _relit(target.camera, light_change, random))
+        if target.shot.background and shot.cutout.has_mask and random.random() < _SAME_PLACE_SHARE:
+            shot = shot._replace(background=target.shot.background.drifted(0.6, random))
+        camera = _relit(target.camera, light_change, random).at_another_distance(random)
+        return _Recent(shot, camera, _tracked_box(random))
 
     def _any_recent(self, target: _Target, random: Random) -> _Recent:
         recent, kind = self._later(target, random), random.random() if target.is_tight else 1.0
@@ -171,8 +182,8 @@ class Pairs:
         palette = Palette.of(planes)
         fill_inputs(planes, *palette, out[0], 0)
         if recent:
-            (x, y, w, h), box = recent.slipped_to or UNIT_BOX, _tracked_box(random)
-            box = within(within(box, Box(-x / w, -y / h, 1 / w, 1 / h)), target.whole)
+            x, y, w, h = recent.slipped_to or UNIT_BOX
+            box = within(within(recent.box, Box(-x / w, -y / h, 1 / w, 1 / h)), target.whole)
             planes = recent.camera.film(
                 self._studio.draw(recent.shot, box, TEMPLATE, 0.1, random).crop, random
             )
@@ -185,11 +196,13 @@ class Pairs:
     ) -> Floats:
         """Fill in a search crop's labels, and return its planes."""
         side, own = batch.searches.shape[1], target.shot.track
-        box, is_swapped = _search_box(side, random), bool(recent and recent.shot.track is not own)
+        is_swapped = bool(recent and recent.shot.track is not own)
         if recent and random.random() > _STALE_SHARE * (2 if is_swapped else 1):
             shot, camera, is_soon = recent.shot.soon_after(random), _relit(recent.camera, 0.4, random), True
+            tracked = recent.box if random.random() < _SAME_ERROR_SHARE else _tracked_box(random)
         else:
-            (shot, camera, _), is_soon = self._later(target, random), False
+            (shot, camera, tracked, _), is_soon = self._later(target, random), False
+        box = _search_box(side, tracked, random)
         is_absent = shot.track is own and random.random() < _ABSENT_SHARE
         if is_absent:
             scene = self._studio.draw_without_target(shot, box, side, target.is_tight, random)
@@ -231,6 +244,12 @@ def _relit(camera: Camera, change: float, random: Random) -> Camera:
 
 def _tracked_box(random: Random) -> Box:
     """Where the target is, in a template that was taken at a tracker's box."""
+    if random.random() < _ASTRAY_SHARE:
+        growth = random.choice((0.45, 0.45, 0.45, -0.3))
+        sides = [BOX * math.exp(min(max(random.gauss(growth, 0.28), -0.7), 0.95)) for _ in range(2)]
+        return Box.around(
+            *(TEMPLATE / 2 + random.uniform(-0.5, 0.5) * (abs(each - BOX) + 3) for each in sides), *sides
+        )
     error = random.choice((0.5, 1, 1, 1.8))
     growth = random.gauss(0, 0.1 * error)
     return Box.around(
@@ -253,13 +272,13 @@ def _object_in_box(random: Random, is_part: bool) -> Box:
     )
 
 
-def _search_box(side: int, random: Random) -> Box:
-    """Where the target is, in a crop that was taken from a wrong guess."""
-    reach, error = (side - BOX / 2) / 2, random.choice((0.6, 1, 1, 1.8))
-    growth, spread = random.gauss(0, 0.12 * error), random.choice((0.35, 0.7, 1))
+def _search_box(side: int, tracked: Box, random: Random) -> Box:
+    """Where the target is, in a crop that was taken from a wrong guess of about the `tracked` box's size."""
+    reach, error = (side - BOX / 2) / 2, random.choice((0.3, 0.6, 1, 1.5))
+    growth, spread = random.gauss(0, 0.07 * error), random.choice((0.35, 0.7, 1))
     return Box.around(
         *(side / 2 + random.uniform(-reach, reach) * spread for _ in range(2)),
-        *(BOX * math.exp(min(max(random.gauss(growth, 0.12 * error), -0.8), 0.7)) for _ in range(2)),
+        *(each * math.exp(random.gauss(growth, 0.07 * error)) for each in tracked[2:]),
     )
 
 

@@ -84,7 +84,7 @@ class Camera(NamedTuple):
         matrix = np.eye(3, 4, dtype=np.float32)
         if random.random() < 0.2:
             matrix = matrix[random.sample(range(3), 3)]
-        saturation = 0.0 if random.random() < 0.14 else random.uniform(0.5, 1.25)
+        saturation = 0.0 if random.random() < 0.22 else random.uniform(0.5, 1.25)
         matrix[:, :3] = saturation * matrix[:, :3] + (1 - saturation) * _BRIGHTNESS
         if random.random() < (0.3 if saturation == 0 else 0.03):  # As a thermal camera may show it.
             matrix = -matrix + np.array([0, 0, 0, 255], np.float32)
@@ -93,7 +93,12 @@ class Camera(NamedTuple):
             matrix = matrix * contrast + np.array(
                 [0, 0, 0, random.uniform(0, 180) * (1 - contrast)], np.float32
             )
-        return cls(matrix, random.uniform(0.3, 0.9) if random.random() < 0.25 else 1.0)
+        return cls(matrix, random.uniform(0.22, 0.9) if random.random() < 0.28 else 1.0)
+
+    def at_another_distance(self, random: Random) -> Camera:
+        """A target that was a blur may come near, and show its detail."""
+        factor = math.exp(random.gauss(0.1, 0.5)) if random.random() < 0.4 else 1.0
+        return self._replace(resolution=min(max(self.resolution * factor, 0.22), 1.0))
 
     def upset(self, random: Random) -> Camera:
         """After a jump of its exposure or white balance, or a change to night mode."""
@@ -119,7 +124,7 @@ class Camera(NamedTuple):
     def film(self, crop: Pixels, random: Random) -> Floats:
         """The crop as `planes[channel, y, x]`."""
         side = len(crop)
-        resolution = self.resolution * random.choice((1, 1, 1, 1, 1, 1, 1, random.uniform(0.4, 1)))
+        resolution = self.resolution * random.choice((1, 1, 1, 1, 1, 1, 1, random.uniform(0.5, 1)))
         if resolution < 1:
             small = cv2.resize(crop, None, fx=resolution, fy=resolution, interpolation=cv2.INTER_AREA)
             crop = cv2.resize(small, (side, side))
