@@ -48,7 +48,6 @@ def ablate(sequences: list[Sequence], network: str) -> None:
         ),
         "the whole object's box": Steered(Steering(object_share=0), network),
         "the expected error in size": Steered(Steering(precision_power=0), network),
-        "the pull to the first shape": Steered(Steering(aspect_pull=0), network),
         "tightening the first box": create_tracker(network=network, tighten=False),
     }
     rows = [{"taken out": name} | scores(tracker, sequences) for name, tracker in trackers.items()]

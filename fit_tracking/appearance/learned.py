@@ -83,7 +83,7 @@ class LearnedAppearance(Appearance):
     ) -> None:
         network, self._resizes, self._light, self._steering = teaming
         self._online, self._judge = online(context, box), network.judge
-        self._portrait = portrait = Portrait(network, self._steering.object_share, context.frame, box)
+        self._portrait = portrait = Portrait(network, context.frame, box)
         self._record = Record(portrait.first_score, portrait.first_score)
         self._first_in_view = box.share_within(context.frame.width, context.frame.height)
         self._unjudged_frames, self._last_probability, self._last_agreement = 0.0, 1.0, 0.0
@@ -107,7 +107,7 @@ class LearnedAppearance(Appearance):
         ]
         best = merits.index(max(merits))
         match, frames = matches.pop(best), past.unrefined_frames + self._unjudged_frames
-        seen = self._portrait.box(match)
+        seen = self._steering.box(match)
         box = self._corrected(online.box, seen, match, frames, best == 0, past.crowded)
         (x, y), (network_x, network_y) = centre, match.box.center
         clues = Clues(
@@ -205,7 +205,7 @@ class LearnedAppearance(Appearance):
         return Candidate(online.box, online.likeness, probability=probability)
 
     def _as_candidate(self, match: Match, expected: Box) -> Candidate:
-        box = self._portrait.box(match)
+        box = self._steering.box(match)
         return Candidate(
             box if self._resizes else Box.around(*box.center, expected.w, expected.h), match.score
         )
@@ -216,11 +216,7 @@ class LearnedAppearance(Appearance):
         steering = self._steering
         trust = steering.trust(match, crowded)
         centre = online.towards(seen, steering.place_rate * trust).center if is_onlines else seen.center
-        size = (
-            steering.size(online, seen, match, trust, self._portrait.aspect, frames)
-            if self._resizes
-            else online[2:]
-        )
+        size = steering.size(online, match, trust, frames) if self._resizes else online[2:]
         return Box.around(*centre, *size)
 
 
