@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
+from fit_tracking.appearance.likeness import LIKELY
 from fit_tracking.box import Box
 from fit_tracking.frames.frame import Frame
 from fit_tracking.search.fit import Rule
@@ -24,6 +25,12 @@ class Past(NamedTuple):
     """Nominal frames since a full search last found it."""
     crowded: bool = False
     """Whether another target touches it."""
+    first_in_view: float = 1.0
+    """The share of the user's box that its image showed."""
+
+    def in_view(self, box: Box, frame: Frame) -> float:
+        """The share of a box that lies in the frame, over that of the user's box. At most 1."""
+        return min(box.share_within(frame.width, frame.height) / self.first_in_view, 1.0)
 
     @property
     def never_seen(self) -> bool:
@@ -69,7 +76,7 @@ class Candidate(NamedTuple):
     @property
     def is_likely(self) -> bool:
         """Whether the judge, if there is one, takes it for the target."""
-        return self.probability is None or self.probability >= 0.5
+        return self.probability is None or self.probability >= LIKELY
 
 
 class Appearance(ABC):
@@ -81,8 +88,6 @@ class Appearance(ABC):
     """How many of those re-detection can afford."""
     scan_bar = 0.66
     """The likeness that makes a box of a scan worth a full search. Far away, many more boxes could match."""
-    return_bar = 0.0
-    """The likeness, if any, that `recognise` must then give it."""
 
     @abstractmethod
     def locate(self, context: Context, expected: Box) -> Candidate:

@@ -41,17 +41,18 @@ class ClassRefiner(Refiner):
     ) -> Candidate:
         """Resize the box towards the class model's, while the target is in plain view."""
         self._waited += frames
-        if not learn or (self._age >= _SETTLING_FRAMES and (self._waited < _INTERVAL or not self._pulls)):
+        is_due = self._age < _SETTLING_FRAMES or (self._pulls and self._waited >= _INTERVAL)
+        if not (learn and is_due):
             return candidate
         self._waited = 0.0
         box, hit = candidate.box, self._hit_near(context, candidate.box)
         confidence = self._confidence(hit)
         self._usual_confidence += (confidence - self._usual_confidence) * _CONFIDENCE_RATE
-        self._age += frames
-        if hit is None or (self._age >= _SETTLING_FRAMES and not self._pulls):
+        is_settled, self._age = self._age >= _SETTLING_FRAMES, self._age + frames
+        if hit is None:
             return candidate
         disagreement = _disagreement(box, hit.box)
-        if self._age >= _SETTLING_FRAMES:
+        if is_settled:
             excess = disagreement[2] - self._votes[2] / (self._votes[3] + 1)
             pull = compound(_PULL * min(confidence, self._usual_confidence), _INTERVAL)
             return candidate._replace(box=box.grown(math.exp(excess * pull)))

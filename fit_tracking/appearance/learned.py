@@ -85,10 +85,8 @@ class LearnedAppearance(Appearance):
         self._online, self._judge = online(context, box), network.judge
         self._portrait = portrait = Portrait(network, context.frame, box)
         self._record = Record(portrait.first_score, portrait.first_score)
-        self._first_in_view = box.share_within(context.frame.width, context.frame.height)
         self._unjudged_frames, self._last_probability, self._last_agreement = 0.0, 1.0, 0.0
-        self.reach, self.scans_a_frame = (_TILE_REACH, _TILE_REACH), _SCANS_A_FRAME
-        self.scan_bar = self.return_bar = _LEAST_SCORE
+        self.reach, self.scans_a_frame, self.scan_bar = (_TILE_REACH, _TILE_REACH), _SCANS_A_FRAME, _LEAST_SCORE
 
     def locate(self, context: Context, expected: Box) -> Candidate:
         """`Steering` chooses among the online box and the network's peaks. The judge then rates it."""
@@ -124,8 +122,8 @@ class LearnedAppearance(Appearance):
             new_view=self._new_view(frame, likenesses[best], past),
             disagreement=min(2 * math.hypot((network_x - x) / expected.w, (network_y - y) / expected.h), 2.0),
             distance=distances[best],
-            in_view=self._in_view(box, frame),
-            course_in_view=self._in_view(past.course, frame),
+            in_view=past.in_view(box, frame),
+            course_in_view=past.in_view(past.course, frame),
             is_redetection=float(expected != past.course),
             unseen=unseen,
             suspicion=_log_frames(past.last_gap_seconds, 60) / (1 + past.seen_seconds / _SUSPECT_SECONDS),
@@ -186,11 +184,8 @@ class LearnedAppearance(Appearance):
             was_sure = self._last_probability > probability and self._last_agreement >= agreement
             if frames <= most_frames and online.likeness > likeness and was_sure:
                 is_hidden = past.unseen_seconds or past.crowded
-                return not is_hidden and self._in_view(online.box, frame) >= PLAIN_VIEW
+                return not is_hidden and past.in_view(online.box, frame) >= PLAIN_VIEW
         return False
-
-    def _in_view(self, box: Box, frame: Frame) -> float:
-        return min(box.share_within(frame.width, frame.height) / self._first_in_view, 1.0)
 
     def _new_view(self, frame: Frame, likeness: float, past: Past) -> float:
         """Measured only in doubt, to save its time."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from fit_tracking.appearance.likeness import FOUND
+from fit_tracking.appearance.likeness import FOUND, LIKELY
 from fit_tracking.appearance.turning import Turning
 from fit_tracking.box import Box
 from fit_tracking.features.layout import Layout
@@ -18,7 +18,6 @@ _RECENT_LOOKS = 4  # The fewest looks of the network between them, since one cos
 _VIEW_FRAMES, _DOUBTED_FRAMES = 4, 45  # Nominal frames between views, while the box is likely or not.
 _CLEAR = 0.95  # Of the usual score, below which the target may be going behind something.
 _ALIKE = 0.85  # The same for the online model's likeness.
-_LIKELY = 0.5  # The probability below which the box teaches nothing of the view or the angle.
 _SHARP_SIDE = 28.0  # Pixels. A smaller first template is replaced,
 _NEARER = 1.4  # when the box has grown by this factor,
 _CERTAIN = 0.9  # and the probability is above this.
@@ -41,13 +40,13 @@ class Portrait:
         """The judge gave this box that probability, so many nominal frames after its last look."""
         self._frames, self._looks = self._frames + frames, self._looks + 1
         self._view_frames += frames
-        if self._view_frames >= (_VIEW_FRAMES if probability > _LIKELY else _DOUBTED_FRAMES):
+        if self._view_frames >= (_VIEW_FRAMES if probability > LIKELY else _DOUBTED_FRAMES):
             self.view, self._view_frames = Layout.of(frame), 0.0
         side = math.sqrt(box.area)
         if self._side < _SHARP_SIDE and side > _NEARER * self._side and probability > _CERTAIN:
             self._turning, self._side = Turning(self._network, frame, box), side
             self.matcher = self._turning.pose.matcher
-        elif probability > _LIKELY and self._turning.reconsider(frame, box, clues.network_score):
+        elif probability > LIKELY and self._turning.reconsider(frame, box, clues.network_score):
             self.matcher = self._turning.pose.matcher
         elif probability >= FOUND:
             self._renew_recent(frame, box, clues)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from fit_tracking.appearance.base import Appearance, Candidate, Context
+from fit_tracking.appearance.base import Appearance, Candidate, Context, Past
 from fit_tracking.appearance.likeness import FOUND
 from fit_tracking.box import Box
 from fit_tracking.motion.filter import STILL, Motion, Vector
@@ -32,14 +32,12 @@ class Search(NamedTuple):
     appearance: Appearance
     presence: Presence
     motion: Motion
-    expected: Box
-    first_in_view: float
-    """The share of the user's box that its image showed."""
+    past: Past
 
     def evidence(self, candidate: Candidate, expected: Box) -> Evidence:
         """For a candidate that was searched for around `expected`."""
         box, frame, others = candidate.box, self.step.frame, self.step.others
-        in_view = box.share_within(frame.width, frame.height) / self.first_in_view
+        in_view = self.past.in_view(box, frame)
         if not others:
             return Evidence(candidate.likeness, in_view)
         on_other, course_on_other = max(map(box.iou, others)), max(map(expected.iou, others))
@@ -100,8 +98,9 @@ class Finder:
         return candidate, search.presence.hurried_verdict(search.evidence(candidate, expected))
 
     def _locally(self, search: Search) -> Finding | None:
-        candidate = search.appearance.locate_nearby(search.context, search.expected)
-        if candidate and search.evidence(candidate, search.expected).is_target(search.pace.local_bar):
+        expected = search.past.course
+        candidate = search.appearance.locate_nearby(search.context, expected)
+        if candidate and search.evidence(candidate, expected).is_target(search.pace.local_bar):
             self._schedule.record_local(candidate)
             return candidate, Verdict.FOLLOW
         search.context.exhaustive = 0  # An exhaustive tracker would make only the full search that follows.
@@ -110,8 +109,9 @@ class Finder:
     def _fully(self, search: Search) -> Finding:
         """Around the expected box and, if the target is not surely there, farther away."""
         self._schedule.record_full()
-        candidate = search.locate(search.expected)
-        verdict = search.presence.verdict(search.evidence(candidate, search.expected), search.step.seconds)
+        expected = search.past.course
+        candidate = search.locate(expected)
+        verdict = search.presence.verdict(search.evidence(candidate, expected), search.step.seconds)
         is_back = verdict in ACCEPTED and search.presence.unseen_seconds
         if is_back and self._lookalikes.explains(search.context, search.appearance, candidate.box):
             candidate, verdict = search.nothing()
@@ -126,8 +126,7 @@ class Finder:
         def is_free(box: Box) -> bool:
             return search.evidence(Candidate(box, 1.0), box).is_target() and not self._lookalikes.covers(box)
 
-        context, appearance = search.context, search.appearance
-        never_seen = context.past is not None and context.past.never_seen
+        context, appearance, never_seen = search.context, search.appearance, search.past.never_seen
         effort = self._effort * search.pace.effort * search.step.allowance.redetection_share
         box = self._redetector.propose(
             context, appearance, search.motion.box, None if never_seen else self._last_seen, effort, is_free
@@ -135,10 +134,11 @@ class Finder:
         if box is None:
             return None
         candidate = search.locate(box)
-        is_possible = candidate.probability is None or candidate.probability >= least_probability
-        is_target = never_seen or (is_possible and search.evidence(candidate, box).is_target())
-        if is_target and (least := _PICTURE_BAR if never_seen else appearance.return_bar):
-            is_target = appearance.recognise(context, candidate.box).likeness >= least
+        if never_seen:
+            is_target = appearance.recognise(context, candidate.box).likeness >= _PICTURE_BAR
+        else:
+            is_possible = candidate.probability is None or candidate.probability >= least_probability
+            is_target = is_possible and search.evidence(candidate, box).is_target()
         if is_target and not self._lookalikes.explains(context, appearance, candidate.box):
             return candidate, Verdict.REDETECT
         return None

@@ -70,11 +70,10 @@ class Track:
         self._fit_frame(step.frame)
         camera_motion = self._follow_camera(step.frame, step.camera_motion, pace.effort > _CAMERA_EFFORT)
         expected = self._motion.box if was_lost else self._expected(step)
-        context = Context(step.frame, pace.rule, self._pass_time(step, expected, was_lost))
+        past = self._pass_time(step, expected, was_lost)
+        context = Context(step.frame, pace.rule, past)
 
-        search = Search(
-            context, step, pace, self._appearance, self._presence, self._motion, expected, self._first_in_view
-        )
+        search = Search(context, step, pace, self._appearance, self._presence, self._motion, past)
         hurried = step.allowance.hurried and not self._published
         candidate, verdict = self._finder.find(search, camera_motion, hurried)
 
@@ -142,7 +141,8 @@ class Track:
         frames = 1.0 if self._published else min(step.seconds * FRAME_RATE, _HEAVIEST_FRAME)
         self._unrefined_frames = frames if lost else self._unrefined_frames + frames
         times = self._presence.unseen_seconds, self._presence.seen_seconds, self._presence.last_gap_seconds
-        return Past(expected, *times, self._unrefined_frames, any(map(expected.iou, step.others)))
+        crowded = any(map(expected.iou, step.others))
+        return Past(expected, *times, self._unrefined_frames, crowded, self._first_in_view)
 
     def _expected(self, step: Step) -> Box:
         """A search is wide enough for a nominal frame's motion. Among other targets, the course matters."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from random import Random
 from typing import Any, NamedTuple
@@ -86,6 +87,7 @@ class _RecordingJudge(Judge):
 def train_judge(network: Network, sequences: list[Sequence], rounds: int, seed: int) -> JudgeModel:
     """Each round tracks with the last one's judge, and fits a new one to the runs of all."""
     random, model, runs = Random(seed), JudgeModel(), []
+    targets = Counter(each.pictures for each in sequences)  # A video counts once, however many it has.
     for number in range(1, rounds + 1):
         for sequence in progress(sequences, f"judge, round {number} of {rounds}", unit="video"):
             for variants in (_ORDINARY, _EVENTFUL):
@@ -93,7 +95,8 @@ def train_judge(network: Network, sequences: list[Sequence], rounds: int, seed: 
                 elsewhere = None if other.pictures == sequence.pictures else other
                 with contextlib.suppress(ValueError):  # Some videos are too short or too plain for a variant.
                     clip = make_clip(sequence, random.choice(variants), elsewhere)
-                    runs.append(record(network, model.arrays(), clip, *random.choice(_TRACKERS)))
+                    run = record(network, model.arrays(), clip, *random.choice(_TRACKERS))
+                    runs.append(run._replace(weights=run.weights / targets[sequence.pictures]))
         if not any(len(each.weights) for each in runs):
             raise ValueError("no held-out video can be tracked: `fit-tracking eval` on them says why")
         torch.manual_seed(seed)
