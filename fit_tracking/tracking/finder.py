@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from fit_tracking.appearance.base import Appearance, Candidate, Context, Past
-from fit_tracking.appearance.likeness import FOUND
 from fit_tracking.box import Box
 from fit_tracking.motion.filter import STILL, Motion, Vector
 from fit_tracking.tracking.lookalikes import LookAlikes
@@ -20,6 +19,7 @@ _PICTURE_BAR = 0.82  # The network's score that it takes to find a target that i
 _POSSIBLE = 0.3  # The probability at which a box elsewhere is worth following, though not yet found.
 _SIZE_RATE = 0.04  # A sighting's share in the size that sweeps look for: boxes shrink behind things.
 _WHOLE = 0.7  # Of that size. What is beside a smaller box may be the target's other half, not a look-alike.
+_SURE = 0.92  # The probability that a snapshot takes: one from a wrong box would rule the target out.
 _BETTER = 0.3  # Probability by which a box elsewhere must beat a doubtful one in the target's place.
 
 
@@ -86,7 +86,7 @@ class Finder:
         self._redetector.end_sweep()
         self._last_seen = Box.around(*box.center, *self._last_seen.towards(box, _SIZE_RATE)[2:])
         is_whole = box.area > _WHOLE * self._last_seen.area
-        if self._detect_loss and (probability is None or (probability >= FOUND and is_whole)):
+        if self._detect_loss and (probability is None or (probability >= _SURE and is_whole)):
             self._lookalikes.remember(context.frame, box, self._effort * effort)
 
     def _hurriedly(self, search: Search) -> Finding:
