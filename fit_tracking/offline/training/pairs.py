@@ -25,7 +25,7 @@ _SEARCH_SIDES = (64, 64, 64, 80, 80, 80, 80, 80, 80, 112)
 """Tracking uses crops of several sizes, so none may be learned as special."""
 _VIDEO_SHARE = 0.42
 _ABSENT_SHARE = 0.13
-_LOOSE_SHARE = 0.1
+_LOOSE_SHARE = 0.14
 _PART_SHARE = 0.04
 """Of first templates whose box is any patch, and no object."""
 _UPSET_SHARE = 0.08
@@ -263,7 +263,7 @@ def _object_in_box(random: Random, is_part: bool) -> Box:
     if is_part:
         shift, growth, stretch = 0.7, random.gauss(0.2, 0.2), 0.25
     elif random.random() < _LOOSE_SHARE:
-        shift, growth, stretch = 0.12, random.gauss(-0.15, 0.28), 0.2
+        shift, growth, stretch = 0.1, random.gauss(-0.24, 0.15), 0.12
     else:
         shift, growth, stretch = 0.015, random.gauss(-0.02, 0.04), 0.025
     return Box.around(
