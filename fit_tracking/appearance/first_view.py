@@ -1,12 +1,14 @@
-"""The target as the user showed it, from which templates can be made at other angles."""
+"""The target as the user showed it, from which templates can be made at other angles, or in other light."""
 
 from __future__ import annotations
 
+import copy
 import math
 
 import cv2
 import numpy as np
 
+from fit_tracking.appearance.light import Light
 from fit_tracking.box import Box
 from fit_tracking.features.patch import Patch
 from fit_tracking.frames.frame import Frame
@@ -23,6 +25,12 @@ class FirstView:
         patch.sample(frame, *box.center, step, step)
         self._pixels = cv2.merge(list(patch.planes[:, :_SIDE].round().astype(np.uint8)))
         self._size = box.w / step, box.h / step
+
+    def relit(self, before: Light, after: Light) -> FirstView:
+        """As it would look after this change."""
+        other = copy.copy(self)
+        other._pixels = before.changed_to(after, self._pixels)
+        return other
 
     def turned(self, degrees: float) -> tuple[Frame, Box]:
         """Anticlockwise. The box is the one around the ellipse that the user's holds."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fit_tracking.appearance.base import Appearance, Candidate, Context, Past
 from fit_tracking.appearance.likeness import FOUND, PLAIN_VIEW, PLAUSIBLE, likeness_of, logistic
-from fit_tracking.appearance.portrait import Portrait
+from fit_tracking.appearance.portrait import Portrait, is_new_light
 from fit_tracking.appearance.record import Record
 from fit_tracking.appearance.steering import Steering
 from fit_tracking.box import Box
@@ -32,6 +32,7 @@ _FARTHEST = 10.0  # Boxes, beyond which all places are as unlikely.
 _BENEFIT_OF_DOUBT = 0.25  # Likeness that a match gains from following one that the judge has passed.
 _RIVAL_OVERLAP = 0.3  # IoU with the chosen match, below which another is of another object.
 _SAME_VIEW = 0.65  # The correlation of layouts that a moving camera keeps.
+_NEW_LIGHT_FRAMES = 10.0  # The online model's lesson in a new light weighs as much as these.
 _CUT = 0.9  # The `new_view` of a cut: a correlation of 0.35.
 _USUAL_SHARE = 0.85  # Of the usual score, that the target would keep through one.
 _UNCHANGED = 0.85  # Likeness and probability above which the view has surely not been cut.
@@ -86,7 +87,11 @@ class LearnedAppearance(Appearance):
         self._portrait = portrait = Portrait(network, context.frame, box)
         self._record = Record(portrait.first_score, portrait.first_score)
         self._unjudged_frames, self._last_probability, self._last_agreement = 0.0, 1.0, 0.0
-        self.reach, self.scans_a_frame, self.scan_bar = (_TILE_REACH, _TILE_REACH), _SCANS_A_FRAME, _LEAST_SCORE
+        self.reach, self.scans_a_frame, self.scan_bar = (
+            (_TILE_REACH, _TILE_REACH),
+            _SCANS_A_FRAME,
+            _LEAST_SCORE,
+        )
 
     def locate(self, context: Context, expected: Box) -> Candidate:
         """`Steering` chooses among the online box and the network's peaks. The judge then rates it."""
@@ -165,7 +170,10 @@ class LearnedAppearance(Appearance):
     def learn(self, context: Context, candidate: Candidate, frames: float) -> None:
         """The online model learns every box, and the network only some that the judge has passed."""
         online, clues, agreement = candidate.match or _Choice(candidate, None)
-        self._online.learn(context, candidate._replace(match=online.match), frames)
+        is_relit = clues and is_new_light(clues, candidate.probability or 0.0)
+        self._online.learn(
+            context, candidate._replace(match=online.match), _NEW_LIGHT_FRAMES if is_relit else frames
+        )
         self._unjudged_frames += frames
         if candidate.certain:
             self._last_probability = 1.0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from fit_tracking.appearance.light import Light
 from fit_tracking.appearance.likeness import FOUND, LIKELY
 from fit_tracking.appearance.turning import Turning
 from fit_tracking.box import Box
@@ -18,6 +19,7 @@ _RECENT_LOOKS = 4  # The fewest looks of the network between them, since one cos
 _VIEW_FRAMES, _DOUBTED_FRAMES = 4, 45  # Nominal frames between views, while the box is likely or not.
 _CLEAR = 0.95  # Of the usual score, below which the target may be going behind something.
 _ALIKE = 0.85  # The same for the online model's likeness.
+_STRANGE = 0.45  # The clue of `familiarity` after a jump of the light. On ordinary video it stays over 0.6.
 _SHARP_SIDE = 28.0  # Pixels. A smaller first template is replaced,
 _NEARER = 1.4  # when the box has grown by this factor,
 _CERTAIN = 0.9  # and the probability is above this.
@@ -28,7 +30,9 @@ class Portrait:
 
     def __init__(self, network: Network, frame: Frame, box: Box) -> None:
         self._network = network
-        self._turning, self._side = Turning(network, frame, box), math.sqrt(box.area)
+        self._side, self._turning = math.sqrt(box.area), Turning(network, frame, box)
+        self._first_view, self._light = self._turning.view, Light(frame)
+        """As it was taken, and the last light that it suited."""
         self.matcher = self._turning.pose.matcher
         self.first_score = self.matcher.matches(frame, box, WIDE_CROP, box.center)[0].score
         self.view, self._view_frames = Layout.of(frame), 0.0
@@ -45,13 +49,29 @@ class Portrait:
         side = math.sqrt(box.area)
         if self._side < _SHARP_SIDE and side > _NEARER * self._side and probability > _CERTAIN:
             self._turning, self._side = Turning(self._network, frame, box), side
-            self.matcher = self._turning.pose.matcher
+            self._first_view, self.matcher = self._turning.view, self._turning.pose.matcher
+        elif is_new_light(clues, probability):
+            self._relight(frame, box, probability)
         elif probability > LIKELY and self._turning.reconsider(frame, box, clues.network_score):
             self.matcher = self._turning.pose.matcher
         elif probability >= FOUND:
             self._renew_recent(frame, box, clues)
 
+    def _relight(self, frame: Frame, box: Box, probability: float) -> None:
+        for view in self._first_view.relit(self._light, Light(frame)), self._first_view:
+            if self._turning.consider(view, frame, box):
+                self.matcher = self._turning.pose.matcher
+        if probability >= FOUND:
+            self.matcher = self.matcher.with_recent(frame, box)
+
     def _renew_recent(self, frame: Frame, box: Box, clues: Clues) -> None:
         is_clear = clues.network_score >= _CLEAR * clues.usual_score and clues.likeness > _ALIKE
         if is_clear and self._frames >= _RECENT_FRAMES and self._looks >= _RECENT_LOOKS:
             self.matcher, self._frames, self._looks = self.matcher.with_recent(frame, box), 0.0, 0
+            if self._turning.view is self._first_view:
+                self._light = Light(frame)
+
+
+def is_new_light(clues: Clues, probability: float) -> bool:
+    """Whether the target seems to be there still, though all the colours around it have changed at once."""
+    return probability > LIKELY and clues.familiarity < _STRANGE

@@ -73,6 +73,16 @@ def test_a_change_of_light_is_no_loss(clip, name, mix):
     assert results[-1].box.iou(clip[-1][1]) > 0.5
 
 
+@pytest.mark.parametrize("mix", [np.diag([2.5] * 3), np.diag([1.15, 0.85, 1.3]), np.full((3, 3), 1 / 3)])
+def test_the_target_is_as_well_known_after_a_change_of_light_and_after_its_end(clip, mix):
+    tracker, _ = started(clip[:20], "fit_spot")
+    usual = tracker.recognise(*clip[19])
+    for part, light in (clip[20:35], mix), (clip[35:50], np.eye(3)):
+        results = [tracker.update(cv2.transform(image, light)) for image, _ in part]
+        assert all(result.found for result in results[2:])
+        assert tracker.recognise(cv2.transform(part[-1][0], light), part[-1][1]) > 0.92 * usual
+
+
 def test_the_target_is_followed_past_a_trunk_that_hides_it():
     scene = Scene(trunk=1.6)
     tracker = create_tracker()
