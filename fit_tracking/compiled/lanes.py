@@ -226,14 +226,48 @@ def interleave(_: Any, even: Any, odd: Any) -> Any:
 
 
 @intrinsic
-def peek_int32(_: Any, array: Any, byte_offset: Any) -> Any:
-    """Four bytes at any offset from an array's first element. Never bounds-checked."""
+def store_fours(_: Any, array: Any, position: Any, step: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Store a[i], b[i], c[i] and d[i] side by side at `position + i × step`, for each lane i of 32 bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def mixed(left: Any, right: Any, *patterns: tuple[int, ...]) -> list[Any]:
+            """Within each four lanes, which is the shuffle that processors are fastest at."""
+            starts = range(0, a.count, 4)
+            orders = ([at + i % 4 + i // 4 * a.count for at in starts for i in each] for each in patterns)
+            return [_shuffle(builder, left, right, order) for order in orders]
+
+        pairs = (mixed(*args[at : at + 2], (0, 4, 1, 5), (2, 6, 3, 7)) for at in (3, 5))
+        fours = [each for two in zip(*pairs, strict=True) for each in mixed(*two, (0, 1, 4, 5), (2, 3, 6, 7))]
+        for lane in range(a.count):
+            at, own = builder.add(args[1], builder.mul(args[2], args[2].type(lane))), fours[lane % 4]
+            pointer = _pointer(context, builder, signature, (args[0], at), _Lanes(a.dtype, 4))
+            builder.store(_shuffle(builder, own, own, range(lane & ~3, (lane & ~3) + 4)), pointer, align=1)
+
+    return (types.none(array, types.intp, types.intp, a, a, a, a), emit) if array.dtype == a.dtype else None
+
+
+@intrinsic
+def gather_int32(_: Any, array: Any, start: Any, offsets: Any, position: Any) -> Any:
+    """Four bytes at each of `WIDTH` byte offsets from `start`, which are listed from `offsets[position]` on.
+
+    The bytes are never bounds-checked.
+    """
+    lanes = _Lanes(types.int32, WIDTH)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        return builder.load(cgutils.pointer_add(builder, data, args[1], ir.IntType(32).as_pointer()), align=1)
+        data = cgutils.pointer_add(
+            builder, context.make_array(array)(context, builder, args[0]).data, args[1], cgutils.voidptr_t
+        )
+        listed = builder.gep(context.make_array(offsets)(context, builder, args[2]).data, [args[3]])
+        found, number = lanes.llvm(ir.Undefined), ir.IntType(32)
+        for lane in map(number, range(WIDTH)):
+            address = builder.gep(data, [builder.load(builder.gep(listed, [lane]))])
+            found = builder.insert_element(
+                found, builder.load(builder.bitcast(address, number.as_pointer()), align=1), lane
+            )
+        return found
 
-    return types.int32(array, types.intp), emit
+    return lanes(array, types.intp, offsets, types.intp), emit
 
 
 @intrinsic

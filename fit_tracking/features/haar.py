@@ -8,7 +8,7 @@ import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints, aligned_zeros
 from fit_tracking.compiled.kernel import inline, lean_kernel
-from fit_tracking.compiled.lanes import WIDTH, absolute, interleave, load, sqrt, store, zeros
+from fit_tracking.compiled.lanes import WIDTH, absolute, load, sqrt, store, store_fours, zeros
 from fit_tracking.features.patch import Patch
 
 PLANES = 8
@@ -47,7 +47,7 @@ class Integral:
             patch.planes,
             patch.width - 2,
             grey,
-            aligned_zeros(PLANES * WIDTH, np.float32),
+            aligned_zeros(PLANES * self.stride, np.float32),
             self.sums,
         )
 
@@ -79,24 +79,21 @@ def _integrate(planes: Floats, width: int, grey: Floats, pixels: Floats, sums: F
         store(grey, at, blue * 0.114 + green * 0.587 + red * 0.299)
     for y in range(len(sums) - 1):
         running = zeros(np.float32, PLANES)
-        for x in range(0, width, WIDTH):
+        for x in range(0, width, PLANES):
             at = (y + 1) * stride + x + 1
-            blue, green = load(planes, at, WIDTH), load(planes, plane + at, WIDTH)
-            red = load(planes, 2 * plane + at, WIDTH)
-            dx = load(grey, at + 1, WIDTH) - load(grey, at - 1, WIDTH)
-            dy = load(grey, at + stride, WIDTH) - load(grey, at - stride, WIDTH)
+            blue, green = load(planes, at, PLANES), load(planes, plane + at, PLANES)
+            red = load(planes, 2 * plane + at, PLANES)
+            dx = load(grey, at + 1, PLANES) - load(grey, at - 1, PLANES)
+            dy = load(grey, at + stride, PLANES) - load(grey, at - stride, PLANES)
             # Strong edges are levelled, so that lighting matters less than direction.
             size = sqrt(dx * dx + dy * dy)
             gain = 128 / (size + _EDGE_KNEE)
             across, down = absolute(dx) * gain, absolute(dy) * gain
             rising, falling = absolute(dx + dy) * gain * 0.7071, absolute(dx - dy) * gain * 0.7071
-            first = interleave(
-                interleave(load(grey, at, WIDTH) - 128, across - down),
-                interleave((red + green) * 0.5 - blue, dx * gain),
-            )
-            second = interleave(interleave(red - green, rising - falling), interleave(size * gain, dy * gain))
-            store(pixels, 0, interleave(first, second))
-            above = (y * (stride + 1) + x + 1) * PLANES
-            for i in range(0, WIDTH * PLANES, PLANES):
-                running += load(pixels, i, PLANES)
-                store(sums, above + (stride + 1) * PLANES + i, load(sums, above + i, PLANES) + running)
+            brightness, yellowness = load(grey, at, PLANES) - 128, (red + green) * 0.5 - blue
+            store_fours(pixels, x * PLANES, PLANES, brightness, red - green, yellowness, size * gain)
+            store_fours(pixels, x * PLANES + 4, PLANES, across - down, rising - falling, dx * gain, dy * gain)
+        above = (y * (stride + 1) + 1) * PLANES
+        for i in range(0, width * PLANES, PLANES):
+            running += load(pixels, i, PLANES)
+            store(sums, above + (stride + 1) * PLANES + i, load(sums, above + i, PLANES) + running)

@@ -13,7 +13,18 @@ import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros, round_up
 from fit_tracking.compiled.kernel import inline, lean_kernel
-from fit_tracking.compiled.lanes import WIDTH, convert, interleave, load, split, sqrt, store, where, zeros
+from fit_tracking.compiled.lanes import (
+    WIDTH,
+    convert,
+    interleave,
+    load,
+    split,
+    sqrt,
+    store,
+    store_fours,
+    where,
+    zeros,
+)
 from fit_tracking.features.patch import Patch
 
 DEPTH = 32
@@ -22,7 +33,7 @@ TEXTURE = 27
 """The first channel that is no orientation."""
 ORIENTATION_LIMIT, TEXTURE_LIMIT = 0.4, 0.7072
 _BINS = 18
-_CORNERS = 4 * WIDTH
+_PAIRS = 2 * WIDTH
 _CLIP = 0.2
 _TEXTURE_GAIN = 0.2357
 _BIN_EDGES = tuple(math.tan(math.radians(angle)) for angle in (10, 30, 50, 70))
@@ -54,9 +65,9 @@ class Hog:
         self._arguments = (
             patch.planes, patch.width, margin, self.rows, self.columns, _corner_shares(cell),
             aligned_zeros(pixels, np.float32), aligned_zeros(pixels, np.int32),
-            aligned_zeros((_BINS, 4 * blocks + WIDTH), np.float32),
+            aligned_zeros((_BINS, 2 * blocks + WIDTH), np.float32),
             aligned_zeros((_BINS + 2, count + 2 * blocks + WIDTH), np.float32),
-            aligned_zeros(2 * DEPTH * WIDTH, np.int16), paint, self.flat,
+            aligned_zeros(DEPTH * WIDTH, np.int32), paint, self.flat.view(np.int32),
         )  # fmt: skip
 
     @staticmethod
@@ -75,10 +86,10 @@ def full_margin(cell: int) -> int:
 
 
 def _corner_shares(cell: int) -> Floats:
-    """[y, x] → what a pixel gives to the four cells around it, in reading order."""
+    """[y, x] → what a pixel gives to the four cells around it: upper and lower left, then right."""
     far = (np.arange(cell) + 0.5) / cell
     sides = np.stack([1 - far, far], axis=1)
-    return np.einsum("ya,xb->yxab", sides, sides).reshape(cell, cell, 4).astype(np.float32, order="C")
+    return np.einsum("ya,xb->yxba", sides, sides).reshape(cell, cell, 4).astype(np.float32, order="C")
 
 
 @inline
@@ -115,28 +126,33 @@ def _orientation(gx: Any, gy: Any) -> Any:
 def _vote_row(
     magnitudes: Floats, slots: Ints, shares: Floats, row: int, start: int, blocks: int, votes: Floats
 ) -> None:
-    """One four-lane add a pixel, to its block's corners. Blocks take turns, so that no add waits."""
+    """One four-lane add a pixel, to `votes[orientation]`'s pairs of an upper and a lower cell.
+
+    Neighbouring blocks share a pair, so even and odd ones take turns, and no add waits for the last.
+    """
     cell = shares.shape[0]
-    for phase in range(cell):
-        share = load(shares, (row * cell + phase) * 4, 4)
-        for block in range(blocks):
-            x = np.uintp(start + block * cell + phase)
-            at = slots[x] + 4 * block
-            store(votes, at, load(votes, at, 4) + share * magnitudes[x])
+    for first in range(2):
+        for phase in range(cell):
+            share = load(shares, (row * cell + phase) * 4, 4)
+            for block in range(first, blocks, 2):
+                x = np.uintp(start + block * cell + phase)
+                at = slots[x] + 2 * block
+                store(votes, at, load(votes, at, 4) + share * magnitudes[x])
 
 
 @inline
 def _bank_votes(votes: Floats, block_row: int, stride: int, histograms: Floats) -> None:
-    """Move a row of blocks' votes to the cells above and below it. Histogram rows are one row down."""
+    """A row of blocks completes the cells above it, and those below are the next one's upper cells.
+
+    Histogram rows are one row down.
+    """
     for orientation in range(_BINS):
         source, above = orientation * votes.shape[1], orientation * histograms.shape[1] + block_row * stride
         for x in range(0, stride, WIDTH):
-            lefts, _ = split(load(votes, source + 4 * x + 4, _CORNERS))
-            _, rights = split(load(votes, source + 4 * x, _CORNERS))
-            upper, lower = split(lefts + rights)
-            store(histograms, above + x, load(histograms, above + x, WIDTH) + upper)
-            store(votes, source + 4 * x, zeros(np.float32, _CORNERS))
-            store(histograms, above + stride + x, lower)
+            at = source + 2 * x + 2  # The first pair lies left of the grid.
+            upper, lower = split(load(votes, at, _PAIRS))
+            store(histograms, above + x, upper)
+            store(votes, at, interleave(lower, zeros(np.float32, WIDTH)))
 
 
 @inline
@@ -167,26 +183,28 @@ def _clipped(value: Any, norm: Any) -> Any:
 
 
 @inline
-def _put_channel(tile: Shorts, channel: int, values: Any, gain: float) -> None:
-    store(tile, channel * WIDTH, convert(convert(values * (gain * UNIT) + 0.5, np.int32), np.int16))
+def _put_channel(tile: Ints, channel: int, values: Any, gain: float) -> None:
+    store(tile, channel * WIDTH, convert(values * (gain * UNIT) + 0.5, np.int32))
 
 
 @inline
-def _write_tile(tile: Shorts, out: Shorts, first_cell: int) -> None:
-    """Transpose 32 channels of 16 cells to 16 cells of 32 channels: five perfect shuffles."""
-    size = DEPTH * WIDTH
-    for turn in range(5):
-        source = turn % 2 * size
-        for at in range(0, size // 2, DEPTH):
-            mixed = interleave(load(tile, source + at, DEPTH), load(tile, source + size // 2 + at, DEPTH))
-            if turn < 4:
-                store(tile, size - source + 2 * at, mixed)
-            else:
-                store(out, first_cell * DEPTH + 2 * at, mixed)
+def _two_channels(tile: Ints, at: int) -> Any:
+    """As two int16 in each int32."""
+    return (load(tile, at, WIDTH) & 0xFFFF) + load(tile, at + WIDTH, WIDTH) * 0x10000
 
 
 @inline
-def _normalise(histograms: Floats, at: int, stride: int, tile: Shorts) -> None:
+def _write_tile(tile: Ints, out: Ints, first_cell: int) -> None:
+    """Transpose 32 channels of 16 cells to 16 cells of 32 channels."""
+    for pair in range(0, DEPTH // 2, 4):
+        at, step = pair * _PAIRS, _PAIRS
+        a, b = _two_channels(tile, at), _two_channels(tile, at + step)
+        c, d = _two_channels(tile, at + 2 * step), _two_channels(tile, at + 3 * step)
+        store_fours(out, first_cell * DEPTH // 2 + pair, DEPTH // 2, a, b, c, d)
+
+
+@inline
+def _normalise(histograms: Floats, at: int, stride: int, tile: Ints) -> None:
     size = histograms.shape[1]
     norms = (_BINS + 1) * size + at
     n0, n1 = load(histograms, norms, WIDTH), load(histograms, norms - stride, WIDTH)
@@ -203,14 +221,13 @@ def _normalise(histograms: Floats, at: int, stride: int, tile: Shorts) -> None:
         _put_channel(tile, _BINS + orientation, unsigned, 0.5)
     for channel, texture in enumerate((t0, t1, t2, t3)):
         _put_channel(tile, TEXTURE + channel, texture, _TEXTURE_GAIN)
-    store(tile, 31 * WIDTH, zeros(np.int16, WIDTH))
 
 
 @lean_kernel
 def _hog(
     planes: Floats, width: int, margin: int, rows: int, columns: int, shares: Floats,
-    magnitudes: Floats, slots: Ints, votes: Floats, histograms: Floats, tile: Shorts, paint: Floats,
-    out: Shorts,
+    magnitudes: Floats, slots: Ints, votes: Floats, histograms: Floats, tile: Ints, paint: Floats,
+    out: Ints,
 ) -> None:  # fmt: skip
     """A block is the square between four cell centres. Pixel x is kept at `WIDTH + x` in the row buffers."""
     cell, height, stride = shares.shape[0], planes.shape[1] - 1, columns + 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from fit_tracking.compiled.arrays import CACHE_LINE, Floats, Ints, aligned_zeros, round_up
 from fit_tracking.compiled.kernel import inline, lean_kernel, numba
-from fit_tracking.compiled.lanes import WIDTH, convert, load, peek_int32, prefetch, store
+from fit_tracking.compiled.lanes import WIDTH, convert, gather_int32, load, prefetch, store
 from fit_tracking.frames.frame import Frame, Pixels
 
 _ROWS_AHEAD = 4
@@ -25,7 +25,7 @@ class Patch:
         stride = round_up(width, WIDTH)
         # The spare row lets kernels read a whole vector at the end of the last one.
         self.planes = aligned_zeros((3, height + 1, stride), np.float32)
-        self._taps = aligned_zeros((4, stride), np.int32)
+        self._taps = aligned_zeros((6, stride), np.int32)
         self._rows = aligned_zeros((7, stride), np.float32)
 
     def sample(self, frame: Frame, cx: float, cy: float, step_x: float, step_y: float) -> None:
@@ -64,15 +64,14 @@ def _two_taps(position: float, step: float, size: int) -> tuple[int, int, float]
 @inline
 def _pack_row(pixels: Pixels, y: int, taps: Ints) -> None:
     """Copy the pixels that taps[0:2] name to taps[2:4], one int32 each, in their order in memory."""
-    row_stride, column_stride, channel_stride = pixels.strides
+    row_stride, _, channel_stride = pixels.strides
     channels, count = pixels.shape[2], 2 * taps.shape[1]
     row = y * row_stride
     ends_the_buffer = row == max(0, (pixels.shape[0] - 1) * row_stride)
     if channels == 3 and abs(channel_stride) == 1 and not ends_the_buffer:
         row += min(2 * channel_stride, 0)
-        for i in range(0, count, 4):
-            for j in (i, i + 1, i + 2, i + 3):
-                taps.flat[count + j] = peek_int32(pixels, row + taps.flat[j] * column_stride)
+        for i in range(0, count, WIDTH):
+            store(taps, count + i, gather_int32(pixels, row, taps, 2 * count + i))
     elif channels == 1:
         for i in range(count):
             taps.flat[count + i] = pixels[y, np.uintp(taps.flat[i]), 0] * 0x010101
@@ -113,6 +112,8 @@ def _resample(
     for x in range(stride):
         position = cx - 0.5 + (min(x, width - 1) + 0.5 - width / 2) * step_x
         taps[0, x], taps[1, x], rows[6, x] = _two_taps(position, step_x, pixels.shape[1])
+    for x in range(0, 2 * stride, WIDTH):
+        store(taps, 4 * stride + x, load(taps, x, WIDTH) * pixels.strides[1])
     reversed_channels = pixels.strides[2] < 0
     slot, held_upper, held_lower = 0, -1, -1
     ahead = -1
