@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros
 from fit_tracking.compiled.kernel import inline, kernel, variable
@@ -18,8 +19,8 @@ from fit_tracking.network.products import (
     add_products,
     five_apart,
     five_of,
+    in_reading_order,
     no_sums,
-    pack_weights,
     store_activations,
 )
 
@@ -56,7 +57,10 @@ class Tables:
     """Makes tables from a template's maps [row, column, channel] in `UNIT`s."""
 
     def __init__(self, weights: Mapping[str, Floats]) -> None:
-        self._places = weights["places"] * UNIT
+        keys, values = (np.arange(_SIZE * HEADS * each).reshape(_SIZE, HEADS, each) for each in (KEY, _SIZE))
+        self._key_order = _by_head(keys.transpose(1, 0, 2))
+        self._value_order = _by_head(values.transpose(1, 2, 0))
+        self._places = _by_head(np.round(weights["places"] * UNIT).transpose(0, 2, 1)).astype(np.int16)
         self._gate, self._gate_bias = weights["gate.weight"][:, :, 0, 0] / UNIT, weights["gate.bias"]
         sharpness = np.exp(weights["log_sharpness"])
         rows = sharpness / _ONE, weights["place_bias"], weights["strength"] / sharpness * UNIT
@@ -64,7 +68,7 @@ class Tables:
 
     def first(self, features: Shorts, embeddings: Shorts, values: Shorts) -> Table:
         """Every head reads this template."""
-        middle = features[2:6, 2:6].mean(axis=(0, 1), dtype=np.float32)
+        middle = np.add.reduce(features[2:6, 2:6], (0, 1), np.float32) / 16
         gate = 1 + np.tanh(np.einsum("oi,i", self._gate, middle) + self._gate_bias)
         weights = aligned_zeros((HEADS, _HEAD), np.int16)
         self._fill(weights, slice(None), embeddings, values)
@@ -78,12 +82,15 @@ class Tables:
         return Table(weights, first.factors)
 
     def _fill(self, weights: Shorts, heads: slice, embeddings: Shorts, values: Shorts) -> None:
-        keys = embeddings.reshape(_SIZE, HEADS, KEY).transpose(1, 0, 2)[heads].astype(np.float32, order="C")
-        keys /= np.sqrt(np.einsum("hck,hck->hc", keys, keys) + _LEAST_SQUARE)[..., None]
-        weights[heads, :_KEYS] = pack_weights(keys.reshape(-1, KEY, 1, 1)).reshape(-1, _KEYS)
-        placed = values.reshape(_SIZE, HEADS, _SIZE).transpose(1, 0, 2)[heads] + self._places[heads]
-        by_channel = placed.transpose(0, 2, 1).reshape(-1, _SIZE, 1, 1) / _ONE
-        weights[heads, _KEYS:] = pack_weights(by_channel).reshape(len(keys), -1)
+        keys = embeddings.reshape(_SIZE, HEADS, KEY).astype(np.float32)
+        keys *= _ONE / np.sqrt(np.einsum("chk,chk->ch", keys, keys)[..., None] + _LEAST_SQUARE)
+        weights[heads, :_KEYS] = np.rint(keys).take(self._key_order[heads])
+        weights[heads, _KEYS:] = values.take(self._value_order[heads]) + self._places[heads]
+
+
+def _by_head(weights: NDArray[Any]) -> NDArray[Any]:
+    """From [head, out, in] to each head's order of reading."""
+    return np.array([in_reading_order(each).ravel() for each in weights])
 
 
 @inline

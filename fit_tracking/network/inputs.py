@@ -16,8 +16,12 @@ from fit_tracking.network.geometry import BOX, TEMPLATE, UNIT
 
 PLANES = 4
 
-_BINS = 16
+_BITS = 4
+_BINS = 1 << _BITS
 """Along each of brightness, redness and yellowness."""
+_COLOURS, _SPARE = _BINS**3, _BINS**2
+"""Bins of a histogram, and zeros on either side of the target's and the background's, for their smoothing."""
+_LANES = np.arange(WIDTH, dtype=np.int32)
 _BINS_A_SPREAD = 2.7
 _LEAST_SPREAD = 4.0
 """Grey levels. It keeps the noise of a plain crop from being stretched into texture."""
@@ -39,7 +43,7 @@ class Palette(NamedTuple):
     @classmethod
     def of(cls, template: Floats) -> Palette:
         """Learned from a crop of `TEMPLATE` pixels a side."""
-        palette = cls(np.zeros((3, 2), np.float32), np.zeros(_BINS**3, np.float32))
+        palette = cls(np.zeros((3, 2), np.float32), np.zeros(_COLOURS, np.float32))
         _learn_palette(template, *palette, True)
         return palette
 
@@ -91,7 +95,8 @@ def _learn_palette(planes: Floats, axes: Floats, likelihoods: Floats, new_axes: 
         mean, spread = _mean_and_spread(planes, side, side, axis)
         axes[axis, 0] = _BINS_A_SPREAD / (spread + _LEAST_SPREAD)
         axes[axis, 1] = _BINS / 2 - mean * axes[axis, 0]
-    counts, bins = np.zeros((2, _BINS**3), np.float32), np.zeros(TEMPLATE, np.int32)
+    counts, bins = np.zeros((2, 2 * _COLOURS + 2 * _SPARE), np.float32), np.zeros(TEMPLATE, np.int32)
+    sharp, smooth = counts[0], counts[1]
     inside = outside = 0.0
     for y in range(TEMPLATE):
         for x in range(0, TEMPLATE, WIDTH):
@@ -99,23 +104,24 @@ def _learn_palette(planes: Floats, axes: Floats, likelihoods: Floats, new_axes: 
         for x in range(TEMPLATE):
             across, down = (2 * x + 1 - TEMPLATE) / BOX, (2 * y + 1 - TEMPLATE) / BOX
             if max(abs(across), abs(down)) > 1:
-                counts[1, bins[x]] += 1
+                sharp[_SPARE + _COLOURS + bins[x]] += 1
                 outside += 1
             else:
                 # A box's corners are seldom the object.
                 weight = max(1.3 - across * across - down * down, 0.0)
-                counts[0, bins[x]] += weight
+                sharp[_SPARE + bins[x]] += weight
                 inside += weight
-    for step in (1, _BINS, _BINS**2):
-        for part in range(2):
-            sharp = counts[part].copy()
-            for at in range(_BINS**3):
-                place = at // step % _BINS
-                before, after = at - step * (place > 0), at + step * (place < _BINS - 1)
-                counts[part, at] = 0.6 * sharp[at] + 0.2 * (sharp[before] + sharp[after])
-    for at in range(_BINS**3):
-        target, background = counts[0, at] / inside, counts[1, at] / outside
-        likelihoods[at] = (target - background) / (target + background + _RARE)
+    for bits in range(0, 3 * _BITS, _BITS):
+        for at in range(0, 2 * _COLOURS, WIDTH):
+            place, here = (load(_LANES, 0, WIDTH) + at) >> bits & _BINS - 1, load(sharp, _SPARE + at, WIDTH)
+            before = where(place > 0, load(sharp, _SPARE + at - (1 << bits), WIDTH), here)
+            after = where(place < _BINS - 1, load(sharp, _SPARE + at + (1 << bits), WIDTH), here)
+            store(smooth, _SPARE + at, 0.6 * here + 0.2 * (before + after))
+        sharp, smooth = smooth, sharp
+    for at in range(0, _COLOURS, WIDTH):
+        target = load(sharp, _SPARE + at, WIDTH) * (1 / inside)
+        background = load(sharp, _SPARE + _COLOURS + at, WIDTH) * (1 / outside)
+        store(likelihoods, at, (target - background) / (target + background + _RARE))
 
 
 @kernel

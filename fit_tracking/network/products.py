@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, round_up
 from fit_tracking.compiled.kernel import inline
@@ -26,10 +27,15 @@ WEIGHT_BITS = 12
 LARGEST = (1 << 15) - 1
 
 
+def in_reading_order(weights: NDArray[Any]) -> NDArray[Any]:
+    """From [out, in] to [block of 16 outputs, pair of inputs, output in the block, input in the pair]."""
+    return weights.reshape(len(weights) // WIDTH, WIDTH, -1, 2).transpose(0, 2, 1, 3)
+
+
 def pack_weights(weights: Floats) -> Shorts:
-    """From [out, in, y, x] to the order of reading: 16 outputs at a time, each for a pair of inputs."""
-    pairs = weights.transpose(0, 2, 3, 1).reshape(len(weights) // WIDTH, WIDTH, -1, 2).transpose(0, 2, 1, 3)
-    packed: Shorts = np.round(pairs.ravel() * (1 << WEIGHT_BITS)).clip(-LARGEST, LARGEST).astype(np.int16)
+    """From [out, in, y, x] to what `add_products` reads."""
+    ordered = in_reading_order(weights.transpose(0, 2, 3, 1)).ravel()
+    packed: Shorts = np.round(ordered * (1 << WEIGHT_BITS)).clip(-LARGEST, LARGEST).astype(np.int16)
     return packed
 
 
