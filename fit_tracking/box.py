@@ -40,7 +40,8 @@ class Box(NamedTuple):
 
     @property
     def center(self) -> tuple[float, float]:
-        return self.x + self.w / 2, self.y + self.h / 2
+        x, y, w, h = self
+        return x + w / 2, y + h / 2
 
     @property
     def area(self) -> float:
@@ -64,9 +65,12 @@ class Box(NamedTuple):
 
     def intersection(self, other: Box) -> Box:
         """The shared part, with no area if there is none."""
-        x, y = max(self.x, other.x), max(self.y, other.y)
-        right, bottom = min(self.x + self.w, other.x + other.w), min(self.y + self.h, other.y + other.h)
-        return Box(x, y, max(right - x, 0.0), max(bottom - y, 0.0))
+        (x, y, w, h), (other_x, other_y, other_w, other_h) = self, other
+        right, bottom, other_right, other_bottom = x + w, y + h, other_x + other_w, other_y + other_h
+        # Conditions are several times as fast as `min` and `max`, and each target is compared with many.
+        x, right = other_x if other_x > x else x, other_right if other_right < right else right
+        y, bottom = other_y if other_y > y else y, other_bottom if other_bottom < bottom else bottom
+        return Box(x, y, 0.0 if right < x else right - x, 0.0 if bottom < y else bottom - y)
 
     def share_within(self, width: int, height: int) -> float:
         """How much of the box an image of this size shows, of as much as it could."""
@@ -76,7 +80,8 @@ class Box(NamedTuple):
         return self.intersection(Box(0, 0, width, height)).area / (min(w, width) * min(h, height))
 
     def iou(self, other: Box) -> float:
-        shared = self.intersection(other).area
+        _, _, w, h = self.intersection(other)
+        shared = w * h
         return shared / (self.area + other.area - shared) if shared > 0 else 0.0
 
     def require_in_view(self, width: int, height: int) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints
-from fit_tracking.compiled.kernel import inline, kernel
+from fit_tracking.compiled.kernel import inline, kernel, lean_kernel
 from fit_tracking.compiled.lanes import WIDTH, load, sqrt, total, zeros
 from fit_tracking.features.colour import COLOURS
 
@@ -32,7 +32,7 @@ def _count(histogram: Floats, bins: Ints, y: int, left: int, right: int, weight:
         histogram[np.uintp(bins[y, np.uintp(x)])] += np.float32(weight)
 
 
-@kernel
+@lean_kernel
 def learn_colours(
     palette: Floats, bins: Ints, width: int, row: float, column: float, rows: int, columns: int, rate: float
 ) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from fit_tracking.appearance.palette import familiarity, learn_colours, score_colours
 from fit_tracking.appearance.window import Shape, Window
 from fit_tracking.compiled.arrays import Floats, Ints, Shorts, aligned_zeros
-from fit_tracking.compiled.kernel import inline, kernel
+from fit_tracking.compiled.kernel import inline, lean_kernel
 from fit_tracking.compiled.lanes import convert, load, store, total, zeros
 from fit_tracking.features.colour import COLOURS
 from fit_tracking.features.hog import DEPTH, UNIT
@@ -121,7 +121,7 @@ def _cell(cells: Shorts, position: int) -> Floats:
     return features
 
 
-@kernel
+@lean_kernel
 def _compare(
     weights: Floats, template: Floats, cells: Shorts, origins: Ints, layout: Ints, box: int
 ) -> tuple[float, float]:
@@ -136,7 +136,7 @@ def _compare(
     return float(total(score)), total(tx - sum_t * sum_x * share) / math.sqrt(max(spreads, 1e-2))
 
 
-@kernel
+@lean_kernel
 def _losses(out: Floats, row: float, column: float, rows: int, columns: int) -> None:
     one = np.float32(1)
     for y in range(out.shape[0]):
@@ -148,7 +148,7 @@ def _losses(out: Floats, row: float, column: float, rows: int, columns: int) -> 
             out[y, x] = one - shared / (one + one - shared)
 
 
-@kernel
+@lean_kernel
 def _step(
     weights: Floats, margin: float, right_cells: Shorts, right_origins: Ints, right_layout: Ints, right: int,
     wrong_cells: Shorts, wrong_origins: Ints, wrong_layout: Ints, wrong: int,
@@ -172,7 +172,7 @@ def _step(
     return True
 
 
-@kernel
+@lean_kernel
 def _blend_cells(template: Floats, cells: Shorts, origins: Ints, layout: Ints, box: int, rate: float) -> None:
     for term in range(len(layout)):
         old = load(template, term * DEPTH, DEPTH)
@@ -180,7 +180,7 @@ def _blend_cells(template: Floats, cells: Shorts, origins: Ints, layout: Ints, b
         store(template, term * DEPTH, old + (_cell(cells, origins[box] + layout[term]) + 1e-9 - old) * rate)
 
 
-@kernel
+@lean_kernel
 def _blend(values: Floats, others: Floats, rate: float) -> None:
     for at in range(0, len(values), DEPTH):
         old = load(values, at, DEPTH)

@@ -30,17 +30,21 @@ class Patch:
 
     def sample(self, frame: Frame, cx: float, cy: float, step_x: float, step_y: float) -> None:
         """Centre the patch on (cx, cy), at `step` frame pixels to one of its own. The border repeats."""
-        reach_x, reach_y = step_x * self.width / 2 + 2, step_y * self.height / 2 + 2
-        left, top = (
-            min(max(int(cx - reach_x), 0), frame.width - 1),
-            min(max(int(cy - reach_y), 0), frame.height - 1),
-        )
-        right = max(min(int(cx + reach_x), frame.width), left + 1)
-        bottom = max(min(int(cy + reach_y), frame.height), top + 1)
+        left, right = _span(cx, step_x * self.width / 2 + 2, frame.width)
+        top, bottom = _span(cy, step_y * self.height / 2 + 2, frame.height)
         pixels = frame.region(left, top, right, bottom)
         _resample_any_strides()(
             pixels, cx - left, cy - top, step_x, step_y, self.width, self.planes, self._taps, self._rows
         )
+
+
+def _span(middle: float, reach: float, size: int) -> tuple[int, int]:
+    """At least one pixel, inside the frame."""
+    first, end = int(middle - reach), int(middle + reach)
+    if 0 <= first < end <= size:
+        return first, end
+    first = min(max(first, 0), size - 1)
+    return first, max(min(end, size), first + 1)
 
 
 @functools.cache
@@ -63,7 +67,10 @@ def _two_taps(position: float, step: float, size: int) -> tuple[int, int, float]
 
 @inline
 def _pack_row(pixels: Pixels, y: int, taps: Ints) -> None:
-    """Copy the pixels that taps[0:2] name to taps[2:4], one int32 each, in their order in memory."""
+    """Copy pixels to taps[2:4], one int32 each, in their order in memory.
+
+    taps[0:2] has their columns, and taps[4:6] the same in bytes.
+    """
     row_stride, _, channel_stride = pixels.strides
     channels, count = pixels.shape[2], 2 * taps.shape[1]
     row = y * row_stride

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fit_tracking.box import Box
 from fit_tracking.compiled.arrays import Shorts
-from fit_tracking.compiled.kernel import inline, kernel
+from fit_tracking.compiled.kernel import inline, kernel, variable
 from fit_tracking.features.patch import Patch
 from fit_tracking.frames.frame import Frame
 from fit_tracking.network.forward import Network, Template
@@ -85,8 +85,9 @@ def outline_once(network: Network, frame: Frame, box: Box) -> Match:
 
 def _matches(outputs: Shorts, around: Box, point: tuple[float, float]) -> list[Match]:
     (x, y), across, down, half = around.center, around.w / BOX, around.h / BOX, len(outputs) * STRIDE / 2
-    found = _read(outputs, x - across * half, y - down * half, across, down, *point)
-    return [Match(Box(*row[:4]), row[4], row[10], row[5], Box(*row[6:10])) for row in found.tolist()]
+    found = np.zeros((1 + _PEAKS, 11))
+    count = _read(outputs, x - across * half, y - down * half, across, down, *point, found)
+    return [Match(Box(*row[:4]), row[4], row[10], row[5], Box(*row[6:10])) for row in found.tolist()[:count]]
 
 
 def _crop(frame: Frame, box: Box, side: int) -> Patch:
@@ -124,16 +125,20 @@ def _read_cell(outputs: Shorts, row: int, column: int, out: NDArray[np.float64])
 
 @kernel
 def _read(
-    outputs: Shorts, left: float, top: float, across: float, down: float, point_x: float, point_y: float
-) -> NDArray[np.float64]:
-    """The crop starts at (left, top) of the frame, and its pixels are `across` × `down` of the frame's."""
-    found, count = np.zeros((1 + _PEAKS, 11)), 0
+    outputs: Shorts, left: float, top: float, across: float, down: float, point_x: float, point_y: float,
+    found: NDArray[np.float64],
+) -> int:  # fmt: skip
+    """Fill rows of `found`, and count them.
+
+    The crop starts at (left, top) of the frame, and its pixels are `across` × `down` of the frame's.
+    """
+    count = 0
     taken = np.zeros(outputs.shape[:2], np.bool_)
     rows, columns = outputs.shape[0], outputs.shape[1]
     first_row = min(max(math.floor((point_y - top) / down / STRIDE - 0.5), 0), rows - 2)
     first_column = min(max(math.floor((point_x - left) / across / STRIDE - 0.5), 0), columns - 2)
     while count < len(found):
-        best, row, column = -np.inf, 0, 0
+        best, row, column = -np.inf, variable(0), variable(0)
         for y in range(rows):
             for x in range(columns):
                 at_point = 0 <= y - first_row < 2 and 0 <= x - first_column < 2
@@ -155,4 +160,4 @@ def _read(
         for y in range(max(row - radius, 0), min(row + radius + 1, rows)):
             for x in range(max(column - radius, 0), min(column + radius + 1, columns)):
                 taken[y, x] |= outputs[y, x, SCORE] <= best
-    return found[:count]
+    return count

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fit_tracking.compiled.arrays import Floats, Ints, aligned_zeros
-from fit_tracking.compiled.kernel import inline, kernel
+from fit_tracking.compiled.kernel import inline, kernel, lean_kernel, variable
 from fit_tracking.compiled.lanes import convert, load, store, total, where, zeros
 from fit_tracking.features.haar import MOST_BOXES, PLANES, Projection, box_sum
 from fit_tracking.search.fit import (
@@ -85,8 +85,22 @@ def _log_ratio(features: Any, ratios: Floats, term: int, limit: float) -> Any:
 
 
 @inline
+def _features(sums: Floats, four: Any, offsets: Ints, gains: Floats, term: int, count: int) -> Any:
+    """Of one term in four windows, which share each load of a box's corners."""
+    a, b, c, d = four
+    of_a = of_b = of_c = of_d = zeros(np.float32, PLANES)
+    for box in range(term * MOST_BOXES, term * MOST_BOXES + count):
+        gain = gains.flat[box]
+        of_a += box_sum(sums, a, offsets, 4 * box) * gain
+        of_b += box_sum(sums, b, offsets, 4 * box) * gain
+        of_c += box_sum(sums, c, offsets, 4 * box) * gain
+        of_d += box_sum(sums, d, offsets, 4 * box) * gain
+    return of_a, of_b, of_c, of_d
+
+
+@inline
 def _add_terms(model: Any, boxes: Ints, first: int, last: int, scores: Ints) -> None:
-    """Four windows at a time share each load of a box's corners. The last one fills up the last four."""
+    """The last window fills up the last four."""
     sums, origins, offsets, counts, gains, ratios, order, limit = model
     end = len(boxes) - 1
     for i in range(0, len(boxes), 4):
@@ -94,14 +108,10 @@ def _add_terms(model: Any, boxes: Ints, first: int, last: int, scores: Ints) -> 
         c, d = origins[boxes[min(i + 2, end)]], origins[boxes[min(i + 3, end)]]
         score_a = score_b = score_c = score_d = zeros(np.int32, PLANES)
         for rank in range(first, last):
-            term = order[np.uintp(rank)]
-            of_a = of_b = of_c = of_d = zeros(np.float32, PLANES)
-            for box in range(term * MOST_BOXES, term * MOST_BOXES + counts[np.uintp(term)]):
-                gain = gains.flat[box]
-                of_a += box_sum(sums, a, offsets, 4 * box) * gain
-                of_b += box_sum(sums, b, offsets, 4 * box) * gain
-                of_c += box_sum(sums, c, offsets, 4 * box) * gain
-                of_d += box_sum(sums, d, offsets, 4 * box) * gain
+            term = variable(order[np.uintp(rank)])
+            of_a, of_b, of_c, of_d = _features(
+                sums, (a, b, c, d), offsets, gains, term, counts[np.uintp(term)]
+            )
             score_a += _log_ratio(of_a, ratios, term, limit)
             score_b += _log_ratio(of_b, ratios, term, limit)
             score_c += _log_ratio(of_c, ratios, term, limit)
@@ -114,7 +124,7 @@ def _add_terms(model: Any, boxes: Ints, first: int, last: int, scores: Ints) -> 
 _search, _full_sum = fit_search(_add_terms)
 
 
-@kernel
+@lean_kernel
 def best_box(
     sums: Floats, offsets: Ints, moves: Ints, row: int, column: int, last: int, middle: int, prior: float,
     origins: Ints, table: Ints, plan: Ints, doubt: float, slack: float,
@@ -159,11 +169,13 @@ def _blend_moments(
     at, variances = term * PLANES, moments[_MEAN].size
     old = load(moments, at, PLANES)
     shift = squares = zeros(np.float32, PLANES)
-    for origin in origins:
-        features = 0 - old
-        for box in range(term * MOST_BOXES, term * MOST_BOXES + count):
-            features += box_sum(sums, origin, offsets, 4 * box) * gains.flat[box]
-        shift, squares = shift + features, squares + features * features
+    end, each = len(origins) - 1, origins.flat
+    for i in range(0, len(origins), 4):
+        four = each[i], each[min(i + 1, end)], each[min(i + 2, end)], each[min(i + 3, end)]
+        for j, features in enumerate(_features(sums, four, offsets, gains, term, count)):
+            if i + j <= end:
+                change = features - old
+                shift, squares = shift + change, squares + change * change
     shift, squares = shift * (rate / len(origins)), squares * (rate / len(origins))
     variance = load(moments, variances + at, PLANES) * (1 - rate) + squares - shift * shift
     store(moments, at, old + shift + 1e-9)
