@@ -24,7 +24,7 @@ class Light:
         self._samples = rows.repeat(3 // rows.shape[2], axis=2)
 
     def changed_to(self, other: Light, pixels: Pixels) -> Pixels:
-        """BGR pixels of this light, in the other. Colour may fade, and then each channel has its own curve."""
+        """BGR pixels of this light, in the other. Colour may fade, and each channel has a curve."""
         before, after = self._samples, other._samples
         unfaded = cv2.LUT(before, _curves(before, after))
         kept = min(_colourfulness(after) / (_colourfulness(unfaded) + 1e-6), 1.0)
