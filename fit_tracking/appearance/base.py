@@ -57,7 +57,9 @@ class Candidate(NamedTuple):
     box: Box
     """An appearance learns at this box."""
     likeness: float
-    """About 1 on the target, and 0 to 0.5 elsewhere: see likeness.py."""
+    """About 1 on the target, and 0 to 0.5 elsewhere: see likeness.py.
+
+    From the network's `scan` and `recognise`, it is the network's score."""
     match: Any = None
     """The appearance's own record of its search, which saves `learn` from repeating it."""
     growth: float | None = None

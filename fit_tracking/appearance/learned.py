@@ -77,7 +77,10 @@ class _Choice(NamedTuple):
 
 
 class LearnedAppearance(Appearance):
-    """The online model knows the target as it is now, and may drift. The network also has its first view."""
+    """The online model knows the target as it is now, and may drift. The network also has its first view.
+
+    The network undoes drift, so the online model needs no long-term one, and is never rolled back.
+    """
 
     def __init__(
         self, online: Callable[[Context, Box], Appearance], teaming: Teaming, context: Context, box: Box
@@ -186,7 +189,7 @@ class LearnedAppearance(Appearance):
             self._portrait.renew(context.frame, candidate.box, clues, self._last_probability, frames)
 
     def _may_rest(self, online: Candidate, past: Past, frame: Frame) -> bool:
-        """Only in plain view, since only learning counts the frames since the last judgement."""
+        """Whether the network can skip this frame. Only in plain view: `learn` counts skipped frames."""
         frames = round(self._unjudged_frames + past.unrefined_frames)
         for most_frames, likeness, probability, agreement in _LIGHT_RESTS if self._light else _RESTS:
             was_sure = self._last_probability > probability and self._last_agreement >= agreement
@@ -214,11 +217,11 @@ class LearnedAppearance(Appearance):
         )
 
     def _corrected(
-        self, online: Box, seen: Box, match: Match, frames: float, is_onlines: bool, crowded: bool
+        self, online: Box, seen: Box, match: Match, frames: float, is_online_box: bool, crowded: bool
     ) -> Box:
         steering = self._steering
         trust = steering.trust(match, crowded)
-        centre = online.towards(seen, steering.place_rate * trust).center if is_onlines else seen.center
+        centre = online.towards(seen, steering.place_rate * trust).center if is_online_box else seen.center
         size = steering.size(online, match, trust, frames) if self._resizes else online[2:]
         return Box.around(*centre, *size)
 

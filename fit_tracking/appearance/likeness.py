@@ -8,7 +8,7 @@ WEAK = 0.47  # The likeness at which a match is as often wrong as right.
 PLAUSIBLE = 0.55  # The likeness that takes a lost target back where it was expected.
 PLAIN_VIEW = 0.75  # The share in view below which nothing is learned: the image's border would be.
 LIKELY = 0.5  # The probability below which a box teaches nothing of the view, and sweeps go on.
-FOUND = 0.8  # The probability that `found` takes: following the wrong thing is worse than stopping.
+FOUND = 0.8  # The least probability for `found`: following the wrong thing is worse than stopping.
 
 _SLOPE = 7.0  # Of the logistic from likeness to score, which is 0.98 at the usual strength.
 _RATE = 0.05  # Each learned match's share in the usual strength.

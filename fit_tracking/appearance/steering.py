@@ -25,7 +25,7 @@ class Steering(NamedTuple):
     bias: float = 1.2
     """Those five are the terms of `merit`."""
     object_share: float = 0.8
-    """Of the whole object's box in the network's, which keeps it from settling on a part."""
+    """The weight of a match's `object_box` beside its `box`. It keeps the box from settling on a part."""
     place_rate: float = 0.4
     """The share of the way from the online model's centre to the network's."""
     size_rate: float = 0.35

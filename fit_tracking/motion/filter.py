@@ -25,6 +25,8 @@ class Motion:
         self._width, self._height = width, height
         self._beyond = STILL
         """How far past the frame's edge the camera has carried the target, since the box stops there."""
+        self._coasted = 0.0
+        """Seconds since the target was last seen."""
 
     def shift(self, camera_motion: Vector) -> None:
         """Carry the box along with the whole picture, which has moved by so many pixels."""
@@ -41,20 +43,21 @@ class Motion:
         """The target was seen here, `seconds` after the last frame."""
         (old_x, old_y, old_w, old_h), (x, y, w, h), (vx, vy) = self.box, box, self.velocity
         dx, dy = x - old_x + (w - old_w) / 2, y - old_y + (h - old_h) / 2
-        rate = compound(_VELOCITY_RATE, seconds * FRAME_RATE)
-        self.velocity = vx + rate * (dx / seconds - vx), vy + rate * (dy / seconds - vy)
-        self.box, self._beyond = self.limited(box), STILL
+        gap = self._coasted + seconds  # The box has strayed from the course over all of this time.
+        rate = compound(_VELOCITY_RATE, gap * FRAME_RATE) / gap
+        self.velocity = vx + rate * (dx - vx * seconds), vy + rate * (dy - vy * seconds)
+        self.box, self._beyond, self._coasted = self.limited(box), STILL, 0.0
 
     def coast(self, seconds: float, brake: bool = False) -> None:
         """The target was not seen, and keeps its course. Braking keeps the box near to where it last was."""
-        self.box = self.limited(self.predict(seconds))
+        self.box, self._coasted = self.limited(self.predict(seconds)), self._coasted + seconds
         if brake:
             kept = 1 - compound(_BRAKING_RATE, seconds * FRAME_RATE)
             self.velocity = self.velocity[0] * kept, self.velocity[1] * kept
 
     def place(self, box: Box, keep_course: bool) -> None:
         """The target turned up here, by a way that says nothing of its velocity."""
-        self.box, self._beyond = box, STILL
+        self.box, self._beyond, self._coasted = box, STILL, 0.0
         if not keep_course:
             self.velocity = STILL
 

@@ -1,4 +1,4 @@
-"""Which searches a frame gets: a local one, a full one, or a sweep of the frame. Nothing is learned here."""
+"""Which searches a frame gets: local, full, or a sweep. They may undo a drift, but learn nothing."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _PICTURE_BAR = 0.82  # The network's score that it takes to find a target that i
 _POSSIBLE = 0.3  # The probability at which a box elsewhere is worth following, though not yet found.
 _SIZE_RATE = 0.04  # A sighting's share in the size that sweeps look for: boxes shrink behind things.
 _WHOLE = 0.7  # Of that size. What is beside a smaller box may be the target's other half, not a look-alike.
-_SURE = 0.92  # The probability that a snapshot takes: one from a wrong box would rule the target out.
+_SURE = 0.92  # The least probability for a snapshot: one from a wrong box would rule the target out.
 _BETTER = 0.3  # Probability by which a box elsewhere must beat a doubtful one in the target's place.
 
 

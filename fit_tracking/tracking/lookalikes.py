@@ -85,10 +85,10 @@ class LookAlikes:
         likeness, scale = appearance.recognise(context, box).likeness, self._scale
         snapshot = Frame(cv2.cvtColor(self._snapshot, cv2.COLOR_YUV2BGR_I420))
         across, down = appearance.reach
-        past, across, down = Context(snapshot, context.rule), across * box.w, down * box.h
+        earlier, across, down = Context(snapshot, context.rule), across * box.w, down * box.h
         for dx in (-across, across) if radius > across else (0,):
             for dy in (-down, down) if radius > down else (0,):
-                for each in appearance.scan(past, then.moved(dx, dy).scaled(scale, scale)):
+                for each in appearance.scan(earlier, then.moved(dx, dy).scaled(scale, scale)):
                     other = each.box.scaled(1 / scale, 1 / scale)
                     if (
                         each.likeness >= _AS_ALIKE * likeness

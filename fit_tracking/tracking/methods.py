@@ -123,10 +123,14 @@ class FitMbt(Tracker[FitMbtOptions]):
 
 
 class FitMbtPedestrian(FitMbt):
+    """FIT-MBT with the shipped model of upright people."""
+
     _shipped_model = "pedestrian"
 
 
 class FitMbtCar(FitMbt):
+    """FIT-MBT with the shipped model of cars."""
+
     _shipped_model = "car"
 
 

@@ -20,6 +20,8 @@ _LONGEST_PREDICTION = 1.01  # Seconds for which a course can be trusted without 
 
 
 class State(enum.Enum):
+    """Where the tracker stands with its target. `Announcer` says what users see of it."""
+
     TRACKING = enum.auto()
     """The target was seen."""
     UNCERTAIN = enum.auto()
@@ -27,7 +29,7 @@ class State(enum.Enum):
     PREDICTED = enum.auto()
     """The box is a guess."""
     LOST = enum.auto()
-    """The box stays, and the whole frame is searched."""
+    """The box only follows the camera, and the whole frame is searched."""
 
     @property
     def is_seen(self) -> bool:
@@ -64,7 +66,11 @@ ACCEPTED = (Verdict.LEARN, Verdict.ACCEPT, Verdict.REDETECT)
 """A full search found the target."""
 MISSED = (Verdict.DOUBT, Verdict.REJECT, Verdict.GUESS, Verdict.MISS)
 """It is worth searching elsewhere."""
-_SEEN = (Verdict.FOLLOW, *ACCEPTED)
+ON_COURSE = (Verdict.LEARN, Verdict.ACCEPT)
+"""It was found where it was expected, which ends a sweep."""
+COASTING = (Verdict.COAST, Verdict.WAIT, Verdict.MISS)
+"""The box keeps its course. Any other verdict moves it to the candidate, unless the target is lost."""
+_TO_TRACKING = (Verdict.FOLLOW, *ACCEPTED)
 
 
 class Evidence(NamedTuple):
@@ -123,6 +129,8 @@ class Presence:
 
     def hurried_verdict(self, evidence: Evidence) -> Verdict:
         """The verdict on a local search that no full one can follow."""
+        if not self._detect_loss:
+            return Verdict.FOLLOW
         if evidence.is_swapped():
             return Verdict.COAST
         bar = WEAK if self.state is State.TRACKING else PLAUSIBLE
@@ -135,7 +143,7 @@ class Presence:
         self.unseen_seconds += seconds
         if verdict is Verdict.REDETECT:
             self.last_gap_seconds, self.seen_seconds = max(self.last_gap_seconds, _JUMP_AS_GAP), 0.0
-        if verdict in _SEEN:
+        if verdict in _TO_TRACKING:
             self.seen_seconds += seconds
             self.state, self._doubted_seconds, self.unseen_seconds = State.TRACKING, None, 0.0
             return self.state
@@ -168,8 +176,7 @@ class Announcer:
         return found, not found and state is not State.LOST and self._unfound_seconds < _LONGEST_PREDICTION
 
 
-def confidence(likeness: float, judged: float | None, seen: bool) -> float:
-    """The score of a box from 0 to 1, which is under 0.5 for a guess, and at least that if it is found."""
-    if judged is not None:
-        return judged if seen else min(judged, 0.49)
-    return max(logistic(likeness), 0.5) if seen else min(logistic(likeness), 0.49)
+def confidence(likeness: float, probability: float | None, seen: bool) -> float:
+    """A box's score, from 0 to 1: the judge's probability if there is one, and under 0.5 for a guess."""
+    score = max(logistic(likeness), 0.5 * seen) if probability is None else probability
+    return score if seen else min(score, 0.49)

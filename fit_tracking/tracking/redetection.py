@@ -18,6 +18,7 @@ _HASTY_FRAMES = 12  # for so many frames.
 _GLIMPSES = 3  # New places that a glance gives the network, for about the time of a tile in all.
 _REMEMBERED_GLANCES = 6  # Whose places are passed over, so that the next likeliest get their turn.
 _NEAR_TILES = 9  # The target's own and those around it.
+_TILE_TURNS = ("near", "far", "last seen", "far", "near", "far", "course", "far")  # After the first few.
 
 
 class Redetector:
@@ -85,12 +86,14 @@ class Redetector:
         start = Box.around(*course.center, *(last_seen or course)[2:])
         self._far = self._far or _Tiles(self._size, reach, start, _SIZES if last_seen else (1.0,))
         self._scans += 1
-        if last_seen is None:
+        if last_seen is None:  # Every third tile is of another size.
             return next(self._far) if self._scans % 3 else self._next_other_size(reach, course)
-        if self._scans <= max(_NEAR_TILES, self._hasty_scans) or self._scans % 2:
+        is_early = self._scans <= max(_NEAR_TILES, self._hasty_scans)
+        turn = "far" if is_early else _TILE_TURNS[self._scans % len(_TILE_TURNS)]
+        if turn == "far":
             return next(self._far)
-        if self._scans % 4:
-            return last_seen if self._scans % 8 == 2 else course
+        if turn != "near":
+            return last_seen if turn == "last seen" else course
         if not self._near:
             box = last_seen.grown(_SIZES[self._near_passes % len(_SIZES)])
             self._near += itertools.islice(_Tiles(self._size, reach, box), 1, _NEAR_TILES)

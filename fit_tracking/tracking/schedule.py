@@ -31,7 +31,7 @@ class Pace(NamedTuple):
 
     @classmethod
     def of(cls, theta: float, feature_step: float, published: bool = False) -> Pace:
-        """The published θ only prunes."""
+        """The pace for this θ. With `published`, every search is full."""
         haste = 0.0 if published else math.log(max(theta, 1))
         beyond = max(haste - math.log(_CAREFUL_THETA), 0)
         local_searches = _LOCAL_SEARCHES * haste + _MORE_LOCAL_SEARCHES * beyond

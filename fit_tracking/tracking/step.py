@@ -21,6 +21,8 @@ class Allowance(NamedTuple):
 
 
 class Step(NamedTuple):
+    """A frame, and what its caller knows of it."""
+
     frame: Frame
     seconds: float = FRAME_SECONDS
     """Since the last frame that this tracker was given."""

@@ -13,13 +13,20 @@ from fit_tracking.motion.camera import Thumbnail
 from fit_tracking.motion.filter import STILL, Motion, Vector
 from fit_tracking.rates import FRAME_RATE, FRAME_SECONDS
 from fit_tracking.tracking.finder import Finder, Search
-from fit_tracking.tracking.presence import ACCEPTED, GOOD, Announcer, Presence, State, Verdict, confidence
+from fit_tracking.tracking.presence import (
+    ACCEPTED,
+    COASTING,
+    GOOD,
+    ON_COURSE,
+    Announcer,
+    Presence,
+    State,
+    Verdict,
+    confidence,
+)
 from fit_tracking.tracking.result import Result
 from fit_tracking.tracking.schedule import Pace
 from fit_tracking.tracking.step import Step
-
-_ON_COURSE = (Verdict.LEARN, Verdict.ACCEPT)
-_UNSEEN = (Verdict.COAST, Verdict.WAIT, Verdict.MISS)
 
 _TRUSTED_COURSE = 0.8  # The share of its last velocity that best foretells a target's next move.
 _CAMERA_EFFORT = 0.3  # Below this, θ has no time to measure the camera's motion.
@@ -28,6 +35,7 @@ _LARGEST_PICTURED = 0.8  # Of the frame's sides: the size at which a pictured ta
 _HEAVIEST_FRAME = 3.0  # In nominal frames: after a long gap, one picture must not replace what was learned.
 _CORRECTION_FRAMES = 8.0  # The weight of one lesson on a corrected box: a third of FIT-SPOT*'s template.
 _CORRECTION_LESSONS = 8  # By then next to nothing of the old short-term model is left.
+_OTHER_AREA = 6.0  # The factor by which a corrected box differs if it is of another thing altogether.
 _CORRECTED = 0.85  # IoU of a search's box with the corrected one, at which the lesson has been learned.
 
 
@@ -45,7 +53,7 @@ class Parts(NamedTuple):
 
 
 class Track:
-    """One target's parts, motion and state. With `published`, every search is full and time is ignored."""
+    """One target's parts, motion and state. With `published`, all searches are full and weigh the same."""
 
     def __init__(self, parts: Parts, context: Context, box: Box, detect_loss: bool, published: bool) -> None:
         self._new_appearance, self._refiners, judged, light = parts
@@ -58,14 +66,14 @@ class Track:
         self._appearance = self._new_appearance(context, box)
         self._motion = Motion(box, *size)
         self._presence, self._announcer = Presence(detect_loss, judged), Announcer()
-        self._finder = Finder(box, size, self._effort, detect_loss)
+        self._finder = self._new_finder(box, size)
         self._finder.sighted(context, box, None)
         self._first_in_view = box.share_within(*size)
         self._unrefined_frames = 0.0
         """Nominal frames since a full search was last accepted."""
 
     def step(self, step: Step, pace: Pace) -> Result:
-        """Search, judge, and only then change the box and what was learned."""
+        """Follow the camera, search (which may undo a drift), judge, and then learn and move."""
         was_lost = self._presence.state is State.LOST
         self._fit_frame(step.frame)
         camera_motion = self._follow_camera(step.frame, step.camera_motion, pace.effort > _CAMERA_EFFORT)
@@ -82,21 +90,25 @@ class Track:
             box = self._refine_and_learn(context, candidate, learn=verdict is Verdict.LEARN)
         if state is not State.LOST:
             self._move(box, Verdict.REDETECT if was_lost else verdict, step.seconds)
-        if verdict in _ON_COURSE and candidate.is_likely and not was_lost:
+        if verdict in ON_COURSE and candidate.is_likely and not was_lost:
             self._finder.sighted(context, box, candidate.probability, pace.effort)
         return self._result(context, step, candidate, camera_motion)
 
     def correct(self, context: Context, box: Box) -> None:
         """Move to a box that is known to be right, and learn it until a search would stay there."""
+        size = context.frame.width, context.frame.height
         self._fit_frame(context.frame)
         self._follow_camera(context.frame, STILL, self._thumbnail is not None)
         # A wrong box that overlaps the right one has been learned, and takes longer to unlearn.
         overlap = box.iou(self._motion.box)
         fewest = _CORRECTION_LESSONS * min(overlap, 1 - overlap)
+        is_resized = overlap and abs(math.log(box.area / self._motion.box.area)) > math.log(_OTHER_AREA)
+        if is_resized and self._presence.state.is_seen:  # What was learned is of a part, or of the scene.
+            self._appearance, self._finder = self._new_appearance(context, box), self._new_finder(box, size)
         self._motion.place(box, keep_course=self._presence.state is not State.LOST)
         self._announcer.announce(self._presence.observe(Verdict.ACCEPT, 0.0), None, 0.0)
         self._finder.sighted(context, box, None)
-        self._first_in_view = box.share_within(context.frame.width, context.frame.height)
+        self._first_in_view = box.share_within(*size)
         self._unrefined_frames = 0.0
         for lesson in range(1, _CORRECTION_LESSONS + 1):
             self._appearance.learn(context, Candidate(box, 1.0, certain=True), _CORRECTION_FRAMES)
@@ -125,7 +137,10 @@ class Track:
             self._motion = Motion(Box.around(width / 2, height / 2, w * shrunk, h * shrunk), *size)
         else:
             self._motion.resize(*size)
-        self._size, self._finder = size, Finder(self._motion.box, size, self._effort, self._detect_loss)
+        self._size, self._finder = size, self._new_finder(self._motion.box, size)
+
+    def _new_finder(self, box: Box, size: tuple[int, int]) -> Finder:
+        return Finder(box, size, self._effort, self._detect_loss)
 
     def _follow_camera(self, frame: Frame, known: Vector | None, measure: bool) -> Vector:
         """Carry the box along with the picture, and return how far that has moved."""
@@ -145,7 +160,7 @@ class Track:
         return Past(expected, *times, self._unrefined_frames, crowded, self._first_in_view)
 
     def _expected(self, step: Step) -> Box:
-        """A search is wide enough for a nominal frame's motion. Among other targets, the course matters."""
+        """The box to search around: the last one, moved by its velocity where that helps."""
         if self._follows_camera:
             return self._motion.limited(self._motion.predict(_TRUSTED_COURSE * step.seconds))
         if step.others:
@@ -168,7 +183,7 @@ class Track:
         return candidate.box if candidate.growth is None else candidate.box.grown(candidate.growth)
 
     def _move(self, box: Box, verdict: Verdict, seconds: float) -> None:
-        if verdict in _UNSEEN:
+        if verdict in COASTING:
             self._motion.coast(seconds, brake=verdict is Verdict.WAIT)
         elif verdict is Verdict.REDETECT:
             self._motion.place(self._motion.limited(box), keep_course=False)

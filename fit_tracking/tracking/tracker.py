@@ -39,7 +39,7 @@ class TrackerOptions(Options):
     feature_step: float = option(
         0.15, "δd: the share of the features that FIT adds between prunings", 0.01, 1
     )
-    published_rule: bool = option(False, "θ only prunes, by the paper's rule, and stamps change no box")
+    published_rule: bool = option(False, "θ only prunes, by the paper's rule, and all frames weigh the same")
     detect_loss: bool = option(True, "notice that the target is gone, and search the whole frame for it")
     learned: bool = option(True, "let the network correct, size and judge the box")
     tighten: bool = option(True, "let the network shrink a loose first box onto its object")

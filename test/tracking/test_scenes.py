@@ -196,6 +196,31 @@ def test_a_correction_mends_a_loose_box(draw, name):
     assert_on(result, box)
 
 
+def test_a_correction_of_a_box_that_held_mostly_background_forgets_that(draw):
+    tracker = create_tracker(tighten=False)
+    tracker.init(draw(START), (20, 110, 220, 260))
+    tracker.correct(draw(START), START)
+    assert [tracker.update(draw(START)) for _ in range(5)][-1].box.iou(START) > 0.8
+    assert not any(tracker.update(draw()).found for _ in range(40))
+    there = START.moved(400, 120)
+    assert_on([tracker.update(draw(there)) for _ in range(30)][-1], there)
+
+
+def test_a_target_that_stopped_while_hidden_has_no_wild_velocity(draw):
+    tracker = started(draw)
+    for frame in range(1, 30):
+        tracker.update(draw(START.moved(2 * frame, 0)) if frame < 15 else draw())
+    results = [tracker.update(draw(box := START.moved(30, 0))) for _ in range(6)]
+    assert_on(results[-1], box)
+    assert max(abs(each.velocity[0]) for each in results if each.found) < 30
+
+
+def test_without_detect_loss_a_hurried_tracker_always_says_found(draw):
+    tracker = create_tracker(detect_loss=False)
+    tracker.init(draw(START), START)
+    assert all(tracker.step(Step(Frame(draw()), allowance=HURRIED)).found for _ in range(40))
+
+
 def test_a_correction_keeps_the_earlier_look(draw):
     """A new tracker on the half-covered target would know only that."""
     covered = draw(START, looks=[np.vstack([sprite(1)[:25], sprite(2)[25:]])])
