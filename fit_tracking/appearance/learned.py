@@ -87,7 +87,7 @@ class LearnedAppearance(Appearance):
     ) -> None:
         network, self._resizes, self._light, self._steering = teaming
         self._online, self._judge = online(context, box), network.judge
-        self._portrait = portrait = Portrait(network, context.frame, box)
+        self._portrait = portrait = Portrait(network, self._steering.object_share, context.frame, box)
         self._record = Record(portrait.first_score, portrait.first_score)
         self._unjudged_frames, self._last_probability, self._last_agreement = 0.0, 1.0, 0.0
         self.reach, self.scans_a_frame, self.scan_bar = (
@@ -113,7 +113,7 @@ class LearnedAppearance(Appearance):
         ]
         best = merits.index(max(merits))
         match, frames = matches.pop(best), past.unrefined_frames + self._unjudged_frames
-        seen = self._steering.box(match)
+        seen = self._portrait.box(match)
         box = self._corrected(online.box, seen, match, frames, best == 0, past.crowded)
         (x, y), (network_x, network_y) = centre, match.box.center
         clues = Clues(
@@ -211,7 +211,7 @@ class LearnedAppearance(Appearance):
         return Candidate(online.box, online.likeness, probability=probability)
 
     def _as_candidate(self, match: Match, expected: Box) -> Candidate:
-        box = self._steering.box(match)
+        box = self._portrait.box(match)
         return Candidate(
             box if self._resizes else Box.around(*box.center, expected.w, expected.h), match.score
         )
@@ -222,7 +222,7 @@ class LearnedAppearance(Appearance):
         steering = self._steering
         trust = steering.trust(match, crowded)
         centre = online.towards(seen, steering.place_rate * trust).center if is_online_box else seen.center
-        size = steering.size(online, match, trust, frames) if self._resizes else online[2:]
+        size = steering.size(online, seen, match, trust, frames) if self._resizes else online[2:]
         return Box.around(*centre, *size)
 
 

@@ -12,7 +12,7 @@ from fit_tracking.features.layout import Layout
 from fit_tracking.frames.frame import Frame
 from fit_tracking.network.forward import Network
 from fit_tracking.network.judge import Clues
-from fit_tracking.network.matcher import WIDE_CROP
+from fit_tracking.network.matcher import WIDE_CROP, Match
 
 _RECENT_FRAMES = 12  # Nominal frames between recent templates. Closer ones follow a drift too.
 _RECENT_LOOKS = 4  # The fewest looks of the network between them, since one costs half a look.
@@ -28,17 +28,29 @@ _CERTAIN = 0.9  # and the probability is above this.
 class Portrait:
     """Only `renew` changes its matcher."""
 
-    def __init__(self, network: Network, frame: Frame, box: Box) -> None:
-        self._network = network
+    def __init__(self, network: Network, object_share: float, frame: Frame, box: Box) -> None:
+        """`object_share` is `Steering`'s."""
+        self._network, self._object_share = network, object_share
         self._side, self._turning = math.sqrt(box.area), Turning(network, frame, box)
         self._first_view, self._light = self._turning.view, Light(frame)
         """As it was taken, and the last light that it suited."""
         self.matcher = self._turning.pose.matcher
-        self.first_score = self.matcher.matches(frame, box, WIDE_CROP, box.center)[0].score
+        first = self.matcher.matches(frame, box, WIDE_CROP, box.center)[0]
+        self.first_score = first.score
+        x, y, w, h = first.box.towards(first.object_box, object_share)
+        self._style = Box((box.x - x) / w, (box.y - y) / h, box.w / w, box.h / h)
+        """The user's box within the network's, which is from 0 to 1. So a still target keeps its box."""
         self.view, self._view_frames = Layout.of(frame), 0.0
         """Of a frame that the target was lately known in, and the nominal frames since."""
         self._frames, self._looks = 0.0, 0
         """Since the recent template was taken."""
+
+    def box(self, match: Match) -> Box:
+        """The box that the user would draw: the more the target looks as it did, the more as they drew it."""
+        x, y, w, h = match.box.towards(match.object_box, self._object_share)
+        alike = min(match.score / self.first_score, 1.0) ** 2
+        left, top, width, height = self._style
+        return Box(x + alike * left * w, y + alike * top * h, w * width**alike, h * height**alike)
 
     def renew(self, frame: Frame, box: Box, clues: Clues, probability: float, frames: float) -> None:
         """The judge gave this box that probability, so many nominal frames after its last look."""

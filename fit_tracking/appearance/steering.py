@@ -42,19 +42,14 @@ class Steering(NamedTuple):
         gain = self.score_weight * score + self.likeness_weight * likeness
         return gain - self.distance_cost * distance - self.unseen_cost * unseen - self.bias
 
-    def box(self, match: Match) -> Box:
-        """The network's box."""
-        return match.box.towards(match.object_box, self.object_share)
-
     def trust(self, match: Match, crowded: bool) -> float:
         """How much the network's box counts, from 0 to 1."""
         return min(match.score / self.sure_score, _CROWDED_TRUST if crowded else 1.0)
 
-    def size(self, online: Box, match: Match, trust: float, frames: float) -> tuple[float, float]:
+    def size(self, online: Box, seen: Box, match: Match, trust: float, frames: float) -> tuple[float, float]:
         """The online model's box is steady, and the network's is right on average: go a share of the way."""
         precision = min(
             math.exp(self.precision_power * (_USUAL_SIZE_ERROR - match.size_error)), _MOST_PRECISION
         )
         rate = compound(min(self.size_rate * precision * trust, 1.0), min(frames, _LONGEST_CATCH_UP))
-        seen = self.box(match)
         return online.w * (seen.w / online.w) ** rate, online.h * (seen.h / online.h) ** rate
