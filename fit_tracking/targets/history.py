@@ -170,7 +170,8 @@ class History:
             # A fast or large camera's frames are thinned, so that they still reach as far back.
             stamps = [moment.stamp for moment in moments]
             gaps = list(map(abs, map(operator.sub, stamps[2:-1], stamps)))
-            index = 1 + gaps.index(min(gaps)) if gaps and min(gaps) else 0
+            outdated = stamps[0] <= self.present - MAX_SECONDS * SECOND
+            index = 1 + gaps.index(min(gaps)) if gaps and min(gaps) and not outdated else 0
             excess -= moments[index].size
             del moments[index]
 

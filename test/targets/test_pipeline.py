@@ -324,3 +324,11 @@ def test_a_late_box_on_a_dropped_frame_may_overlap_another_target(clip):
     pipeline.process(Frame(clip[2][0]), stamp(2), 1)
     pipeline.start("same", clip[1][1].grown(0.9), stamp(1))
     assert all(each.found for each in play(pipeline, clip, range(3, 20)).values())
+
+
+def test_a_slow_cameras_large_frames_are_not_thinned_for_those_out_of_date(clip):
+    history = History()
+    for index in range(40):
+        history.add(Frame(clip[0][0]), SECOND + index * SECOND // 5, 3840 * 2160 * 3)
+        for wanted in range(max(index - 7, 0), index):
+            assert history.at(SECOND + wanted * SECOND // 5).number == wanted + 1
