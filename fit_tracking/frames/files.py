@@ -16,7 +16,7 @@ from fit_tracking.frames.frame import Frame, check_size
 from fit_tracking.frames.levels import Levels
 from fit_tracking.frames.orientation import exif_orientation
 
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+IMAGE_SUFFIXES = {".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 AS_SAVED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 
 

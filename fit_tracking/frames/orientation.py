@@ -13,7 +13,8 @@ import cv2
 from fit_tracking.frames.compressed import tiff_integers
 from fit_tracking.frames.frame import Pixels
 
-_EXIF_CHUNKS = {b"RIFF": rb"EXIF....(?:Exif\0\0)?", b"\x89PNG": rb"eXIf"}
+_EXIF_CHUNKS = {b"RIF": rb"EXIF....(?:Exif\0\0)?", b"\x89PN": rb"eXIf", b"\xff\xd8\xff": rb"Exif\0\0"}
+"""How a file begins, and what comes before its EXIF data."""
 _EXIF_ORIENTATION = 274
 
 
@@ -31,8 +32,8 @@ class Orientation(NamedTuple):
 
 
 def exif_orientation(data: bytes) -> Orientation | None:
-    """That of a WebP or PNG file. Every OpenCV applies JPEG's and TIFF's."""
-    chunk = _EXIF_CHUNKS.get(data[:4])
+    """That of a WebP, PNG or JPEG file. Every OpenCV applies TIFF's, but JPEG's only if no XMP precedes it."""
+    chunk = _EXIF_CHUNKS.get(data[:3])
     if not (found := chunk and re.search(chunk + rb"(?=II\*\0|MM\0\*)", data, re.DOTALL)):
         return None
     try:

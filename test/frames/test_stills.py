@@ -9,7 +9,7 @@ STORED = np.kron(np.uint8([[0, 50, 100], [150, 200, 250]]), np.ones((16, 16), np
 ORIENTATION = 274
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+@pytest.mark.parametrize("suffix", ["jpg", "jfif", "png", "webp", "tif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_photograph_is_upright(tmp_path, suffix, orientation):
     photograph = Image.fromarray(STORED).convert("RGB")
@@ -22,7 +22,15 @@ def test_a_photograph_is_upright(tmp_path, suffix, orientation):
         assert np.abs(image - shown).mean() < 5
 
 
-@pytest.mark.parametrize("suffix", ["png", "webp"])
+def test_a_jpegs_exif_may_follow_its_xmp(tmp_path):
+    (exif := Image.Exif())[ORIENTATION] = 6
+    Image.fromarray(STORED).save(path := tmp_path / "edited.jpg", exif=exif)
+    xmp = b"\xff\xe1\0\x1fhttp://ns.adobe.com/xap/1.0/\0"
+    path.write_bytes(path.read_bytes().replace(b"\xff\xe1", xmp + b"\xff\xe1", 1))
+    assert np.abs(read_image(path) - np.rot90(STORED, -1).astype(float)).mean() < 5
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
 def test_damaged_exif_is_ignored(tmp_path, suffix):
     Image.fromarray(STORED).save(path := tmp_path / f"photograph.{suffix}", exif=b"Exif\0\0MM\0*\xff\0\0\0")
     assert read_image(path).shape[:2] == STORED.shape
