@@ -7,12 +7,14 @@ import shutil
 import struct
 import subprocess
 import sys
+import tracemalloc
 
 import cv2
 import numpy as np
 import pytest
 
 from fit_tracking.frames import size_changes
+from fit_tracking.offline.scoring.datasets import find_sequences
 from fit_tracking.offline.sources import open_source
 
 CORNER = "--box=8,8,24,24"
@@ -222,3 +224,17 @@ def test_any_file_name_works(video, box, tmp_path, name):
 def test_a_folder_with_one_video_is_that_video(command, video, box):
     assert command("track", video.parent, box, "--frames=3") == command("track", video, box, "--frames=3")
     assert "is an input" in command("track", video.parent, box, "--output", video)[2]
+
+
+def test_a_video_is_reversed_without_being_held_in_memory(tmp_path):
+    write_video(tmp_path / "video.avi", "MJPG", size=(640, 480))
+    (tmp_path / "groundtruth.txt").write_text("8,8,24,24\n" * 20)
+    (sequence,) = find_sequences(tmp_path)
+    tracemalloc.start()
+    try:
+        numbers = [number_of(image[::8, ::8]) for image in sequence.images(range(20)[-2::-1])]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert numbers == [*range(19)][::-1]
+    assert peak < 6 * 640 * 480 * 3

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import re
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from fit_tracking.frames.files import IMAGE_SUFFIXES, files_in, read_frame
 from fit_tracking.frames.frame import Pixels
 from fit_tracking.frames.levels import Levels
 from fit_tracking.frames.video import Video
+from fit_tracking.offline.arguments import naming_failures
 from fit_tracking.offline.scoring.labels import ABSENCE_FILES, Boxes, Flags, read_boxes, without_empty
 from fit_tracking.text import read_lines
 
@@ -59,7 +61,7 @@ class Sequence:
             for index in indices:
                 yield read_frame(files[index], levels).bgr()
         elif indices.step < 0:
-            yield from reversed(list(self.images(indices[::-1])))
+            yield from _backwards(self.images(indices[::-1]))
         else:
             count = 0
             for count, (_, image) in enumerate(Video(self.pictures), 1):
@@ -103,6 +105,19 @@ class Sequence:
                 f"{self.labels} has {len(self.truth)} rows, but {self.pictures} has {count} frames: "
                 "each frame needs a row, NaN,NaN,NaN,NaN if it has no label"
             )
+
+
+def _backwards(images: Iterator[Pixels]) -> Iterator[Pixels]:
+    """Through a file, since a minute of 1080p takes 11 GB."""
+    with naming_failures(tempfile.gettempdir()), tempfile.TemporaryFile() as file:
+        places = []
+        for image in images:
+            places.append((file.tell(), image.shape))
+            file.write(image.tobytes())
+        for start, shape in reversed(places):
+            file.seek(start)
+            file.readinto((image := np.empty(shape, np.uint8)).data)
+            yield image
 
 
 def _is_sparse(has_box: Flags) -> bool:
