@@ -24,7 +24,8 @@ class ArrayReader:
             return image
         if not isinstance(image, np.ndarray):
             raise ValueError(f"an image is a NumPy array, not {type(image).__name__}")
-        pixels = image[:, :, None] if image.ndim == 2 else image
+        pixels = np.asarray(image)  # An np.matrix with a third axis would crash NumPy.
+        pixels = pixels[:, :, None] if pixels.ndim == 2 else pixels
         if pixels.dtype.char not in "BH" or pixels.ndim != 3 or pixels.shape[2] not in (1, 3):
             raise ValueError(
                 f"an image is uint8 or uint16, grey or BGR; got {image.dtype} of shape {image.shape}"

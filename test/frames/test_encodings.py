@@ -182,3 +182,9 @@ def test_any_compressed_message_is_read_or_refused(suffix, length, at, damage):
         assert "image" in str(error)
     else:
         assert frame.bgr().shape == (frame.height, frame.width, 3)
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_matrix_is_tracked_as_a_plain_array(clip):
+    grey, box = clip[0][0][..., 1], clip[0][1]
+    assert create_tracker().init(np.matrix(grey), box) == create_tracker().init(grey, box)
