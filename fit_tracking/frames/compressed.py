@@ -16,6 +16,8 @@ from fit_tracking.frames.levels import Levels
 from fit_tracking.frames.raw import read_bayer
 
 _AS_STORED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+_JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
+_JPEG_FILL = 128
 _JPEG_SIZE_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _MOST_JPEG_SEGMENTS = 1000
 _TIFF_WIDTH, _TIFF_HEIGHT = 256, 257
@@ -52,13 +54,28 @@ def checked_size(data: NDArray[np.uint8], format: str) -> tuple[int, int]:
 
 
 def decode(data: NDArray[np.uint8], format: str, size: tuple[int, int]) -> NDArray[Any]:
-    try:
-        values: NDArray[Any] | None = cv2.imdecode(data, _AS_STORED)
-    except cv2.error:
-        values = None
+    values = pixels_of(data, _AS_STORED)
     if values is None or values.shape[1::-1] != size:
         raise ValueError(f"{described(data, format)} is damaged")
     return values
+
+
+def pixels_of(data: NDArray[np.uint8], flags: int) -> NDArray[Any] | None:
+    """None if the image is damaged.
+
+    Some cameras leave out JPEG's end marker. OpenCV 4.11 then refuses a whole picture, and 4.6 accepts half
+    of one. Given the marker, all of them fill what is missing with grey.
+    """
+    unended = False
+    if data[:2].tobytes() == _JPEG_START and data[-2:].tobytes() != _JPEG_END:
+        jpeg = data.tobytes().rstrip(b"\0")
+        if unended := jpeg.rfind(_JPEG_END) < jpeg.rfind(_JPEG_SCAN):
+            data = np.frombuffer(jpeg + _JPEG_END, np.uint8)
+    try:
+        values: NDArray[Any] | None = cv2.imdecode(data, flags)
+    except cv2.error:
+        return None
+    return None if values is None or (unended and (values[-1, -8:] == _JPEG_FILL).all()) else values
 
 
 def described(data: NDArray[np.uint8], format: str) -> str:
@@ -74,7 +91,7 @@ def _size(data: memoryview) -> tuple[int, int]:
         width, height = tiff_integers(data, _TIFF_WIDTH, _TIFF_HEIGHT)
         return width, height
     at = 2
-    for _ in range(_MOST_JPEG_SEGMENTS if data[:2] == b"\xff\xd8" else 0):
+    for _ in range(_MOST_JPEG_SEGMENTS if data[:2] == _JPEG_START else 0):
         lead, marker, length = struct.unpack_from(">BBH", data, at)
         if lead == 0xFF and marker in _JPEG_SIZE_MARKERS:
             height, width = struct.unpack_from(">HH", data, at + 5)

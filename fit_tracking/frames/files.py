@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fit_tracking.frames.arrays import as_frame
+from fit_tracking.frames.compressed import pixels_of
 from fit_tracking.frames.frame import Frame, check_size
 from fit_tracking.frames.levels import Levels
 from fit_tracking.frames.orientation import exif_orientation
@@ -46,13 +47,9 @@ def read_image(path: Path) -> NDArray[Any]:
     data = path.read_bytes()
     orientation = exif_orientation(data)
     flags = AS_SAVED | cv2.IMREAD_IGNORE_ORIENTATION if orientation else AS_SAVED
-    try:
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:
-        image = None
-    if image is None:
+    if (image := pixels_of(np.frombuffer(data, np.uint8), flags)) is None:
         raise ValueError(f"{path} is damaged, or is not an image")
-    return orientation.apply(image) if orientation else np.asarray(image)
+    return orientation.apply(image) if orientation else image
 
 
 def read_frame(path: Path, levels: Levels | None = None) -> Frame:

@@ -32,7 +32,7 @@ class Orientation(NamedTuple):
 
 
 def exif_orientation(data: bytes) -> Orientation | None:
-    """That of a WebP, PNG or JPEG file. Every OpenCV applies TIFF's, but JPEG's only if no XMP precedes it."""
+    """That of a WebP, PNG or JPEG file. Every OpenCV applies TIFF's, but 4.x misses JPEG's behind XMP."""
     chunk = _EXIF_CHUNKS.get(data[:3])
     if not (found := chunk and re.search(chunk + rb"(?=II\*\0|MM\0\*)", data, re.DOTALL)):
         return None

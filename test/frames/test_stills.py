@@ -1,7 +1,11 @@
+from types import SimpleNamespace
+
+import cv2
 import numpy as np
 import pytest
 
-from fit_tracking.frames.files import read_image
+from fit_tracking.frames.files import read_frame, read_image
+from fit_tracking.frames.messages import MessageReader
 from fit_tracking.offline.sources import open_source
 
 Image, ImageOps = pytest.importorskip("PIL.Image"), pytest.importorskip("PIL.ImageOps")
@@ -40,3 +44,36 @@ def test_an_animated_png_is_a_video(tmp_path):
     first, *rest = (Image.fromarray(STORED + step) for step in range(3))
     first.save(path := tmp_path / "clip.png", save_all=True, append_images=rest)
     assert len(list(open_source(str(path)).shots)) == 3
+
+
+def test_an_animated_webp_is_not_taken_for_its_first_frame(tmp_path):
+    first, *rest = (Image.fromarray(STORED // step) for step in (1, 2, 3))
+    first.save(path := tmp_path / "clip.webp", save_all=True, append_images=rest)
+    try:
+        outcome = len(list(open_source(str(path)).shots))
+    except ValueError as error:
+        outcome = str(error)
+    assert outcome == 3 or "OpenCV" in str(outcome)
+
+
+def as_file(tmp_path, data):
+    (path := tmp_path / "frame.jpg").write_bytes(data)
+    return read_frame(path).bgr()
+
+
+def as_message(_, data):
+    return MessageReader().read(SimpleNamespace(format="jpeg", data=data)).bgr()
+
+
+@pytest.mark.parametrize("read", [as_file, as_message])
+@pytest.mark.parametrize("padding", [0, 4096])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_jpeg_may_lack_its_end_marker_but_none_of_its_picture(tmp_path, read, padding, channels):
+    image = np.random.default_rng(0).integers(0, 256, (50, 70, channels), np.uint8)
+    data = cv2.imencode(".jpg", image)[1].tobytes()
+    np.testing.assert_array_equal(read(tmp_path, data[:-2] + bytes(padding)), read(tmp_path, data))
+    for length in (len(data) // 2, len(data) * 9 // 10):
+        with pytest.raises(ValueError, match="is damaged"):
+            read(tmp_path, data[:length] + bytes(padding))
+    grey = cv2.imencode(".jpg", np.full_like(image, 128))[1].tobytes()
+    assert (read(tmp_path, grey + b"\1" * padding) == 128).all()
