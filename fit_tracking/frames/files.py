@@ -15,9 +15,11 @@ from fit_tracking.frames.arrays import as_frame
 from fit_tracking.frames.compressed import pixels_of
 from fit_tracking.frames.frame import Frame, check_size
 from fit_tracking.frames.levels import Levels
-from fit_tracking.frames.orientation import exif_orientation
+from fit_tracking.frames.orientation import avif_orientation, exif_orientation
 
-IMAGE_SUFFIXES = {".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+IMAGE_SUFFIXES = {
+    ".avif", ".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp",
+}  # fmt: skip
 AS_SAVED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 
 
@@ -45,10 +47,10 @@ def image_folder(folder: Path) -> Path:
 def read_image(path: Path) -> NDArray[Any]:
     """Upright, grey or BGR, in the type of number that it was saved in."""
     data = path.read_bytes()
-    orientation = exif_orientation(data)
+    orientation = avif_orientation(data) or exif_orientation(data)
     flags = AS_SAVED | cv2.IMREAD_IGNORE_ORIENTATION if orientation else AS_SAVED
     if (image := pixels_of(np.frombuffer(data, np.uint8), flags)) is None:
-        raise ValueError(f"{path} is damaged, or is not an image")
+        raise ValueError(f"{path} is damaged, or is not an image that this OpenCV reads")
     return orientation.apply(image) if orientation else image
 
 

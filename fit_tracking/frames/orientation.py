@@ -43,6 +43,17 @@ def exif_orientation(data: bytes) -> Orientation | None:
     return Orientation(tag in (5, 6, 7, 8), tag in (2, 3, 6, 7), tag in (3, 4, 7, 8))
 
 
+def avif_orientation(data: bytes) -> Orientation | None:
+    """AVIF keeps it as quarter turns to the left, and then a mirror's axis."""
+    header = data.partition(b"mdat")[0] if data[4:12] == b"ftypavif" else b""
+    if not (boxes := dict(re.findall(rb"\0\0\0\x09(irot|imir)([\0-\3])", header))):
+        return None
+    turns, axis = ord(boxes.get(b"irot", b"\0")), boxes.get(b"imir")
+    return Orientation(
+        turns in (1, 3), (turns in (2, 3)) != (axis == b"\1"), (turns in (1, 2)) != (axis == b"\0")
+    )
+
+
 def read_orientation(path: Path) -> Orientation | None:
     """From the matrix of an MP4 or QuickTime file's first picture track. None for another kind of file."""
     with path.open("rb") as file:

@@ -20,7 +20,7 @@ from fit_tracking.frames.video import USUAL_FPS, VIDEO_SUFFIXES, Video
 from fit_tracking.offline.bags.timing import Times, frame_seconds
 
 _BAG_SUFFIXES = {".mcap", ".db3", ".bag", ".active", ".zstd"}
-_ANIMATION_CHUNK = re.compile(rb"\0\0\0\x08acTL|ANIM\x06\0\0\0")
+_ANIMATION_CHUNK = re.compile(rb"\0\0\0\x08acTL|ANIM\x06\0\0\0|ftypavis")
 _NOTICEABLE_STRETCH = 0.01
 _log = logging.getLogger("fit_tracking")
 
@@ -91,7 +91,7 @@ def open_source(name: str, topic: str | None = None, start: int = 0) -> Source:
 
 
 def _is_still(path: Path) -> bool:
-    """An animated PNG or WebP is a video."""
+    """An animated PNG, WebP or AVIF is a video."""
     return path.suffix.lower() in IMAGE_SUFFIXES and not _ANIMATION_CHUNK.search(path.read_bytes())
 
 

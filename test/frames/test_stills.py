@@ -13,9 +13,11 @@ STORED = np.kron(np.uint8([[0, 50, 100], [150, 200, 250]]), np.ones((16, 16), np
 ORIENTATION = 274
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "jfif", "png", "webp", "tif"])
+@pytest.mark.parametrize("suffix", ["jpg", "jpe", "jfif", "png", "webp", "tif", "avif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_photograph_is_upright(tmp_path, suffix, orientation):
+    if suffix == "avif" and not (".avif" in Image.registered_extensions() and cv2.haveImageWriter(".avif")):
+        pytest.skip("needs AVIF in Pillow and OpenCV")
     photograph = Image.fromarray(STORED).convert("RGB")
     photograph.getexif()[ORIENTATION] = orientation
     photograph.save(path := tmp_path / f"photograph.{suffix}", exif=photograph.getexif())
