@@ -256,3 +256,21 @@ def test_a_bag_may_be_named_by_its_metadata_and_hold_the_output(command, message
     write_bag(bag := tmp_path / "bag", messages, MCAP)
     assert read(bag / "metadata.yaml") == list(range(13))
     assert [command("track", bag, box, "--output", bag / "out.csv")[0] for _ in range(2)] == [0, 0]
+
+
+@each_storage
+def test_a_recorders_clock_that_stepped_back_is_named(messages, tmp_path, caplog, storage):
+    times = [(600 + index - 8 * (index > 5)) * 10**8 for index in range(13)]
+    write_bag(tmp_path / "bag", messages, storage, times=times)
+    assert len(list(open_source(str(tmp_path / "bag")).shots)) == 13
+    assert "clock stepped back by 0.7 s" in caplog.text
+
+
+def test_a_ros_1_recorders_clock_that_stepped_back_is_named(clip, tmp_path, caplog):
+    kind = "sensor_msgs/msg/Image"
+    with rosbag1.Writer(tmp_path / "old.bag") as bag:
+        camera = bag.add_connection("/camera", kind, typestore=get_typestore(Stores.ROS1_NOETIC))
+        for second in (5, 6, 3, 4):
+            bag.write(camera, second * 10**9, STORE.cdr_to_ros1(serialised(clip[0][0]), kind))
+    assert len(list(open_source(str(tmp_path / "old.bag")).shots)) == 4
+    assert "clock stepped back by 3 s" in caplog.text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import logging
 import re
 import tempfile
@@ -34,12 +35,12 @@ class Bag(contextlib.ExitStack):
         super().__init__()
         self.files = _storage_files(path)
         try:
-            entries = self._locate_images()
-            chosen = _choose_topic(path, Counter(entry.topic for entry in entries), topic)
+            parts = self._locate_images()
+            chosen = _choose_topic(path, Counter(entry.topic for part in parts for entry in part), topic)
         except BaseException:
             self.close()
             raise
-        self.entries = [entry for entry in entries if entry.topic == chosen]
+        self.entries = [entry for part in parts for entry in _in_time_order(part, chosen)]
         self._is_ros1 = self.entries[0].is_ros1
         self._types = get_typestore(Stores.ROS1_NOETIC if self._is_ros1 else Stores.ROS2_HUMBLE)
 
@@ -62,22 +63,21 @@ class Bag(contextlib.ExitStack):
         except Exception as error:  # Each storage and compression has errors of its own.
             raise ValueError(f"its message is damaged: {error}") from None
 
-    def _locate_images(self) -> list[Entry]:
-        entries, faults = [], []
+    def _locate_images(self) -> list[list[Entry]]:
+        """Each file's, as they were written."""
+        parts, faults = [], []
         for file in self.files:
             try:
-                found = _READERS[_format(file)](self._unpacked(file), self)
+                parts.append(_READERS[_format(file)](self._unpacked(file), self))
             except OSError:
                 raise
             except Exception as error:
                 faults.append(f"{file} is damaged, or is not a ROS bag: {error}")
-            else:
-                entries += sorted(found, key=lambda entry: entry.recorded_ns)
         if len(faults) == len(self.files):
             raise ValueError(faults[0])
         for fault in faults:
             _log.warning("%s; its frames are left out", fault)
-        return entries
+        return parts
 
     def _unpacked(self, file: Path) -> Path:
         if file.suffix.lower() != ".zstd":
@@ -87,6 +87,18 @@ class Bag(contextlib.ExitStack):
         with zstd.open(file) as source, unpacked.open("wb") as target, contextlib.suppress(EOFError):
             target.writelines(iter(source.read1, b""))
         return unpacked
+
+
+def _in_time_order(entries: list[Entry], topic: str) -> list[Entry]:
+    entries = [entry for entry in entries if entry.topic == topic]
+    steps = (last.recorded_ns - now.recorded_ns for last, now in itertools.pairwise(entries))
+    if (back := max(steps, default=0)) > 0:
+        _log.warning(
+            "the recorder's clock stepped back by %.3g s: frames are read in the order of its times, as a "
+            "player sends them, which may not be the camera's",
+            back / 1e9,
+        )
+    return sorted(entries, key=lambda entry: entry.recorded_ns)
 
 
 def _choose_topic(path: Path, cameras: Counter[str], topic: str | None) -> str:

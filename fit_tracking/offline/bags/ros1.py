@@ -33,5 +33,5 @@ def read_ros1(path: Path, stack: contextlib.ExitStack) -> list[Entry]:
         )
         for connection in reader.connections
         if connection.msgtype in IMAGE_TYPES
-        for place in reader.indexes[connection.id]
+        for place in sorted(reader.indexes[connection.id], key=lambda place: (place.chunk_pos, place.offset))
     ]
