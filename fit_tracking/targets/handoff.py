@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ class Handoff:
         self._targets, self._history, self._background = targets, history, background
         self._lifecycle = Lifecycle(targets)
         self._waiting: deque[tuple[int, list[Detection]]] = deque(maxlen=_MOST_WAITING)
+        self._shared_ids: deque[str] = deque(maxlen=MAX_TARGETS)
 
     def offer(self, stamp: int, detections: Iterable[Detection], options: PipelineOptions) -> None:
         """All that the detector saw on the frame with this stamp."""
@@ -51,7 +52,8 @@ class Handoff:
                 with self._refusing():
                     check_names(detection.id, detection.class_id)
                     wanted.append(detection._replace(box=Box.checked(detection.box)))
-        self._waiting.append((stamp, sorted(wanted, key=lambda each: -each.score)[:MAX_TARGETS]))
+        best = sorted(wanted, key=lambda each: -each.score)[:MAX_TARGETS]
+        self._waiting.append((stamp, self._without_shared_ids(best)))
 
     def apply(self, present: Moment, options: PipelineOptions) -> bool:
         """Use the offers whose frames have been tracked, up to `present`, and say whether there were any."""
@@ -72,6 +74,12 @@ class Handoff:
 
     def refuse(self, error: ValueError) -> None:
         self._targets.notices.append(f"an external detection was ignored: {error}")
+
+    def _without_shared_ids(self, detections: list[Detection]) -> list[Detection]:
+        """Some detectors give every box its class as its id, or -1. That names no object."""
+        uses = Counter(each.id for each in detections)
+        self._shared_ids += [id for id, count in uses.items() if count > 1 and id not in self._shared_ids]
+        return [each._replace(id="") if each.id in self._shared_ids else each for each in detections]
 
     def _in_view(self, detections: list[Detection], moment: Moment) -> list[Detection]:
         kept = []

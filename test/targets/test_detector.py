@@ -298,3 +298,12 @@ def test_a_detectors_class_keeps_to_the_limit_on_a_users_target(clip):
     pipeline.add_detections([Detection(clip[0][1], "c" * 257)], stamp(0))
     assert "the limit is 256" in pipeline.targets.notices[-1]
     assert [each.class_id for each in pipeline.process(Frame(clip[1][0]), stamp(1)).sightings] == [""]
+
+
+def test_an_id_that_several_boxes_share_names_none_of_them(scene):
+    people = [(1, Box(100, 200, 50, 110)), (2, Box(450, 195, 60, 130))]
+    image, both = with_people(scene.background, *people), [Detection(box, id="-1") for _, box in people]
+    seen = [both] * 6 + [both[::-1]] * 6 + [both[:1]] * 3 + [both[1:]] * 3
+    results = run(new_pipeline(), ((image, each) for each in seen), period=1, delay=0)
+    assert len(results[5]) == 2
+    assert all(is_on(each, name, first.box) for each in results[5:] for name, first in results[5].items())
