@@ -102,5 +102,10 @@ class Camera(NamedTuple):
         )
 
 
+def frames_differ(first: str, second: str) -> bool:
+    """Whether two frame_ids are different cameras'. An empty one may be any."""
+    return len({first.lstrip("/"), second.lstrip("/")} - {""}) > 1
+
+
 def _cross(first: complex, second: complex) -> float:
     return first.real * second.imag - first.imag * second.real

@@ -14,6 +14,7 @@ from fit_tracking.box import Box
 from fit_tracking.frames.compressed_depth import read_compressed_depth
 from fit_tracking.frames.messages import stamp_ns
 from fit_tracking.frames.raw import read_depth
+from fit_tracking.targets.camera import frames_differ
 from fit_tracking.targets.history import SECOND
 
 _MAX_STAMP_GAP = 0.1
@@ -21,6 +22,8 @@ _MAX_STAMP_GAP = 0.1
 _MAX_AGE = 0.5
 """Seconds without a depth image, after which they have stopped."""
 _KEPT_IMAGES = 8
+_SATURATED = 0xFFFF
+"""What some cameras give in 16 bits where they cannot measure."""
 
 _GRID = (np.arange(20) + 0.5) / 20 - 0.5
 """Where a box is sampled, from its centre, in widths or heights."""
@@ -78,7 +81,7 @@ class DepthSource:
             raise ValueError(f"the nearest depth image is {gap:.1f} s from the camera's, by their stamps")
         values, metres = read()
         rows, columns = values.shape
-        if len({frame_id, header.frame_id} - {""}) > 1 or columns * height != rows * width:
+        if frames_differ(frame_id, header.frame_id) or columns * height != rows * width:
             raise ValueError(
                 f"depth ({columns}x{rows} in {header.frame_id!r}) is not aligned "
                 f"to the image ({width}x{height} in {frame_id!r})"
@@ -116,7 +119,7 @@ class DepthView:
         x, y = box.center
         columns = np.clip(x + box.w * across, 0, self._values.shape[1] - 1).astype(int)
         samples = self._values[(y + box.h * _GRID).astype(int)[:, None], columns]
-        return np.where(np.isfinite(samples) & (samples > 0), samples, 0).astype(float) * self._metres
+        return np.where((samples > 0) & (samples < _SATURATED), samples, 0).astype(float) * self._metres
 
     def _goes_on(self, box: Box, surface: _Surface) -> bool:
         """Whether it continues on either side of the box, with few holes, as a wall behind does."""

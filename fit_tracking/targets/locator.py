@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from fit_tracking.targets.camera import Camera, NotCalibrated
+from fit_tracking.targets.camera import Camera, NotCalibrated, frames_differ
 from fit_tracking.targets.depth import DepthSource
 from fit_tracking.targets.history import Moment
 from fit_tracking.targets.target import Sighting, Target
@@ -28,6 +28,12 @@ class Locator:
         camera, view, problem, size = None, None, "", (moment.source.width, moment.source.height)
         try:
             camera = Camera.from_info(self._info, *size, self._rectified)
+            # Some drivers name one camera in two ways, so it is used all the same.
+            if frames_differ(frame_id, theirs := self._info.header.frame_id):
+                problem = (
+                    f"camera_info is in {theirs!r}, but the images are in {frame_id!r}: "
+                    "if it is another camera's, bearings and positions are wrong"
+                )
             if self.depth.in_use and any(each.result.found for each in targets):
                 view = self.depth.view(moment.stamp, frame_id, *size)
         except ValueError as error:

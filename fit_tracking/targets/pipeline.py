@@ -13,6 +13,7 @@ from fit_tracking.frames.arrays import Image
 from fit_tracking.frames.frame import EncodedFrame, Frame
 from fit_tracking.targets.auto_detect import AutoDetector
 from fit_tracking.targets.background import Background
+from fit_tracking.targets.camera import frames_differ
 from fit_tracking.targets.handoff import Detection, Handoff
 from fit_tracking.targets.history import LONGEST_GAP, MAX_BYTES, History, Moment
 from fit_tracking.targets.locator import Locator
@@ -33,7 +34,7 @@ class Report(NamedTuple):
     theta: float
     tracking_ms: float
     problem: str
-    """Why the calibration or depth that was given yields no bearings or positions."""
+    """Why the calibration or depth that was given yields no bearings or positions, or doubtful ones."""
 
 
 class Pipeline:
@@ -186,7 +187,7 @@ class Pipeline:
         ]
 
     def _require_own_camera(self, frame_id: str) -> None:
-        if len({frame_id.lstrip("/"), self._frame_id.lstrip("/")} - {""}) > 1:
+        if frames_differ(frame_id, self._frame_id):
             raise ValueError(
                 f"frame_id {frame_id[:MAX_NAME_LENGTH]!r} is another camera's: "
                 f"the images are in {self._frame_id[:MAX_NAME_LENGTH]!r}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,9 @@ _BOX_NOISE = 0.03
 _DEPTH_NOISE = 0.01
 """Of the distance, for a usual depth camera."""
 _MEMORY = 0.25
-"""Seconds without a reading that fits, after which the filter starts afresh."""
+"""Seconds without a reading that fits, after which one that does not fit starts the filter afresh."""
+_LONGEST_STEP = 0.9
+"""Seconds between two readings that give a velocity."""
 _LEAST_FORWARD = 0.05
 """A bearing's z. Depth along the axis says nothing of a point that lies beside the camera."""
 _EYE = np.eye(3)
@@ -38,12 +41,13 @@ class Position(NamedTuple):
 class PositionFilter:
     def __init__(self) -> None:
         self._state, self._covariance = np.zeros(6), np.eye(6)
-        self._time: float | None = None
+        self._time = -math.inf
 
     def update(self, box: Box, depth: DepthView, camera: Camera, time: float) -> Position | None:
         """The box's centre at its object's depth. None if there is no reading, or one that jumps."""
-        seconds = None if self._time is None or not 0 <= time - self._time <= _MEMORY else time - self._time
-        expected = None if seconds is None else self._state[2] + seconds * self._state[5]
+        seconds = time - self._time
+        predicted = self._state[2] + seconds * self._state[5] if 0 <= seconds <= _LONGEST_STEP else None
+        expected = predicted if seconds <= _MEMORY else None
         reading, bearing = depth.measure(box, expected), np.array(camera.bearing(*box.center))
         if reading is None or bearing[2] < _LEAST_FORWARD or (expected and not agree(reading.z, expected)):
             return None
@@ -52,7 +56,7 @@ class PositionFilter:
         noise = np.diag(sideways**2) + np.outer(ray, ray) * (
             (_DEPTH_NOISE * reading.z) ** 2 + reading.spread**2
         )
-        if seconds is None:
+        if predicted is None or not agree(reading.z, predicted):
             self._state = np.append(ray * reading.z, np.zeros(3))
             self._covariance = _FIRST_SPEED**2 * np.eye(6)
             self._covariance[:3, :3] = noise

@@ -23,6 +23,7 @@ PERSON = ((COLUMNS - 420) / 34) ** 2 + ((ROWS - 180) / 100) ** 2 < 1
 
 def info(**changes):
     fields = {
+        "header": SimpleNamespace(frame_id=""),
         "k": [500, 0, 319.5, 0, 500, 239.5, 0, 0, 1],
         "p": [0] * 12,
         "d": [],
@@ -211,3 +212,27 @@ def test_without_depth_only_a_wrong_calibration_is_a_problem(clip):
     assert report(clip[0][0], None, info(width=99)).problem.startswith(
         "no bearing: camera_info is for 99x480"
     )
+
+
+@pytest.mark.parametrize("rate", [2, 3, 4, 10])
+def test_a_slow_camera_gives_a_velocity_too(rate):
+    filter = PositionFilter()
+    for seconds in np.arange(12) / rate:
+        view = DepthView(np.full((480, 640), 3 + 0.3 * seconds), 1, 1)
+        position = filter.update(BOX, view, CAMERA, seconds)
+    assert position.velocity[2] == pytest.approx(0.3, abs=0.03)
+
+
+def test_the_highest_16_bit_depth_is_no_reading():
+    assert DepthView(np.full((480, 640), 65535, np.uint16), 0.001, 1).measure(BOX) is None
+
+
+def test_another_cameras_calibration_is_named(clip):
+    found = report(clip[0][0], None, info(header=SimpleNamespace(frame_id="depth")))
+    assert "camera_info is in 'depth', but the images are in 'camera'" in found.problem
+
+
+def test_a_leading_slash_makes_no_other_frame(clip):
+    depth = depth_image(np.ones((480, 640)), frame_id="/camera")
+    found = report(clip[0][0], depth, info(header=depth.header))
+    assert (found.problem, found.sightings[0].position.point[2]) == ("", pytest.approx(1))
