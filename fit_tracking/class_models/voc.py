@@ -20,6 +20,8 @@ class Example(NamedTuple):
     boxes: list[Box]
     ignored: list[Box]
     """The difficult ones, which count neither way."""
+    size: tuple[int, ...] | None = None
+    """The width and height that the boxes were drawn at, if that is known."""
 
     @property
     def is_negative(self) -> bool:
@@ -28,28 +30,40 @@ class Example(NamedTuple):
 
     def frame(self) -> Frame:
         """The image, read from its file."""
-        return read_frame(self.image)
+        frame = read_frame(self.image)
+        if self.size and self.size != (frame.width, frame.height):
+            raise ValueError(
+                f"{self.image} is {frame.width}x{frame.height}, but was labelled at {self.size[0]}x"
+                f"{self.size[1]}: if it has been resized or turned, so must its boxes and <size> be"
+            )
+        return frame
 
 
 def read_examples(folder: Path, class_id: str, split: str, label: str = "") -> list[Example]:
     """`label` is the objects' name in the annotations, if not `class_id`.
 
-    Images come from the class's list for the split, or else the split's; with no lists, all are to train on.
+    With no list to train on, all images are, but for those listed for the test.
     """
     images = {path.stem: path for path in files_in(folder / "JPEGImages", IMAGE_SUFFIXES)}
-    lists = [folder / "ImageSets" / "Main" / f"{name}.txt" for name in (f"{class_id}_{split}", split)]
-    listed = next(filter(Path.is_file, lists), None)
-    marks = _read_list(listed, images) if listed else dict.fromkeys(images if split == "train" else ())
+    marks = _listed(folder, class_id, split, images)
+    if marks is None:
+        tests = _listed(folder, class_id, "test", images) or {}
+        marks = dict.fromkeys(name for name in images if split == "train" and name not in tests)
     annotations = {path.stem: path for path in files_in(folder / "Annotations", {".xml"})}
     examples, names = [], set()
     for name, mark in marks.items():
         annotation = annotations.get(name, folder / "Annotations" / f"{name}.xml")
+        if mark is None and name not in annotations:
+            raise ValueError(
+                f"{annotation} is missing: for an image with no objects, write <annotation/> in it"
+            )
         objects = [] if mark in (0, -1) else read_objects(annotation)
         names |= {kind for kind, _, _ in objects}
         own = [(box, hard) for kind, box, hard in objects if kind == (label or class_id).casefold()]
         if own or mark in (-1, None):
+            boxes, ignored = ([box for box, hard in own if hard == h] for h in (False, True))
             examples.append(
-                Example(images[name], *([box for box, hard in own if hard == h] for h in (False, True)))
+                Example(images[name], boxes, ignored, _labelled_size(annotation) if own else None)
             )
     if marks and not any(example.boxes for example in examples):
         raise ValueError(
@@ -57,6 +71,20 @@ def read_examples(folder: Path, class_id: str, split: str, label: str = "") -> l
             f"set --label to one of {', '.join(sorted(names)) or 'their objects, but they have none'}"
         )
     return examples
+
+
+def _listed(folder: Path, class_id: str, split: str, images: dict[str, Path]) -> dict[str, int | None] | None:
+    """From the class's list for the split, or else the split's."""
+    lists = [folder / "ImageSets" / "Main" / f"{name}.txt" for name in (f"{class_id}_{split}", split)]
+    return next((_read_list(path, images) for path in lists if path.is_file()), None)
+
+
+def _labelled_size(path: Path) -> tuple[int, ...] | None:
+    """Some tools leave it out, or write zeros."""
+    annotation = ElementTree.parse(path)
+    sides = [re.search(r"\d+", annotation.findtext(f"size/{side}", "")) for side in ("width", "height")]
+    size = tuple(int(side[0]) if side else 0 for side in sides)
+    return size if all(size) else None
 
 
 def _read_list(path: Path, images: dict[str, Path]) -> dict[str, int | None]:

@@ -207,6 +207,45 @@ def test_training_names_the_labels_that_there_are(balloons, capsys):
     assert "set --label to one of balloon" in capsys.readouterr().err
 
 
+@pytest.fixture
+def voc(tmp_path):
+    """Two images of 64 × 48, each with a kite."""
+    for name in ("JPEGImages", "Annotations", "ImageSets/Main"):
+        (tmp_path / name).mkdir(parents=True)
+    corners = "<xmin>1</xmin><ymin>1</ymin><xmax>30</xmax><ymax>30</ymax>"
+    for name in "ab":
+        cv2.imwrite(str(tmp_path / f"JPEGImages/{name}.png"), np.zeros((48, 64), np.uint8))
+        (tmp_path / f"Annotations/{name}.xml").write_text(
+            f"<annotation><size/><object><name>kite</name><bndbox>{corners}</bndbox></object></annotation>"
+        )
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("width", "height", "fits"), [("64.0", 48, True), (0, 0, True), (128, 96, False), (48, 64, False)]
+)
+def test_an_image_must_have_the_size_at_which_it_was_labelled(voc, width, height, fits):
+    path, size = voc / "Annotations/a.xml", f"<size><width>{width}</width><height>{height}</height></size>"
+    path.write_text(path.read_text().replace("<size/>", size))
+    example, _ = read_examples(voc, "kite", "train")
+    if fits:
+        assert example.frame().width == 64
+    else:
+        with pytest.raises(ValueError, match=f"a.png is 64x48, but was labelled at {width}x{height}"):
+            example.frame()
+
+
+def test_the_test_images_are_not_trained_on(voc):
+    (voc / "ImageSets/Main/test.txt").write_text("a")
+    assert [each.image.stem for each in read_examples(voc, "kite", "train")] == ["b"]
+
+
+def test_an_image_without_an_annotation_names_the_cure(voc):
+    (voc / "Annotations/a.xml").unlink()
+    with pytest.raises(ValueError, match=r"a.xml is missing.*<annotation/>"):
+        read_examples(voc, "kite", "train")
+
+
 def test_auto_detect_takes_up_the_class_and_nothing_else(balloons, scene, clip):
     pipeline = Pipeline(
         TrackerSpec("fit_mbt_car", options=(("model", balloons),)), PipelineOptions(auto_detect=True)
