@@ -62,6 +62,9 @@ def test_a_frame_may_have_no_label(tmp_path, row):
         ("frame,x,y,w,h\n0,1,2,3,", "line 2: '' is not a number"),
         ("Frame,x,y,w,h\n1,1,2,3,4\n10,1,2,3,4\n2,1,2,3,4", "line 4: frame 2 follows frame 10"),
         ("frame,id,x,y,w,h\n0,1,1,2,3,4\n0,2,1,2,3,4", "line 3: frame 0 follows frame 0"),
+        ("frame_id,x,y,w,h\n10,1,2,3,4\n2,1,2,3,4", "line 3: frame 2 follows frame 10"),
+        ("Frame No.,x,y,w,h\n10.0,1,2,3,4\n2.0,1,2,3,4", "line 3: frame 2.0 follows frame 10.0"),
+        ("file,x,y,w,h\nf10.png,1,2,3,4\nf2.png,1,2,3,4", "line 3: frame f2 follows frame f10"),
         ("1,234;2;3;4", "thousands or decimals"),
         ("1;2;3;4\n1.200;2;3;4", "line 2: the point in 1.200 may mark thousands"),
         ("1.200\t2,5\t3\t4", "thousands or decimals"),
@@ -216,6 +219,18 @@ def test_tune_prints_a_parameter_file(command, sequence, box, tmp_path, labelled
     }
     assert ("agreement" in table) != labelled
     assert cv2.imread(str(tmp_path / "tune.png")) is not None
+
+
+@pytest.mark.parametrize("names", ["9.png 10.png", "1.25.png 1.5.png", "1.9.png 1.10.png", "a.tif a.tif"])
+def test_labels_may_name_their_files(tmp_path, names):
+    assert len(labels(tmp_path, "file,x,y,w,h\n" + "".join(f"{n},1,2,3,4\n" for n in names.split()))) == 2
+
+
+def test_tune_warns_of_labels_that_may_be_for_other_frames(command, sequence, tmp_path):
+    rows = (sequence / "groundtruth_rect.txt").read_text().splitlines()
+    (sparse := tmp_path / "sparse.txt").write_text("\n".join(rows[::5]))
+    status, _, said = command("tune", sequence, "--labels", sparse, "--frames", 3)
+    assert (status, "has 3 rows for 13 frames" in said) == (0, True)
 
 
 def test_tune_says_when_nothing_fits(command, sequence, box):

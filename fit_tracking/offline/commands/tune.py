@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import itertools
 import json
+import logging
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -24,6 +25,7 @@ from fit_tracking.offline.tables import print_table
 
 _THETAS = [0.0, 1.0, 2.0, 3.0, 5.0, 10.0, 30.0, 100.0, 1000.0]
 _AS_ACCURATE = 0.02
+_log = logging.getLogger("fit_tracking")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -100,6 +102,13 @@ def _sweep(source: Source, args: argparse.Namespace) -> dict[Contender, Scores]:
     if args.labels and (indices[-1] >= len(labels) or (not args.frames and indices[-1] + 1 != len(labels))):
         raise ValueError(
             f"{args.labels} has {len(labels)} rows, but {args.source} has {indices[-1] + 1} frames"
+        )
+    if args.labels and args.frames and source.length and len(labels) != source.length:
+        _log.warning(
+            "%s has %d rows for %d frames: they are taken as frame 0, 1, 2 and so on",
+            args.labels,
+            len(labels),
+            source.length,
         )
     truth = labels[indices] if args.labels else runs[0].boxes
     if np.isnan(truth[1:]).all():

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fit_tracking.frames.files import IMAGE_SUFFIXES, natural_order
 from fit_tracking.text import read_lines
 
 Boxes = NDArray[np.float64]
@@ -28,6 +29,7 @@ _EMPTY = [0.0] * 4
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|-?nan|#?n/?a", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+[,;\t])", re.IGNORECASE)
 _COLUMNS = {"x": 0, "left": 0, "y": 1, "top": 1, "w": 2, "width": 2, "h": 3, "height": 3}
+_FRAME_COLUMN = re.compile(r"frame[ _]?(id|idx|index|no|nr|num|number|#)?\.?", re.IGNORECASE)
 _COORDINATE = r"([wh]|c?[xy](\d|_?(min|max|c|center|centre))?|left|top|right|bottom|width|height)"
 _COMMENTED_HEADER = re.compile(rf"#\s*{_COORDINATE}([,;\s]+{_COORDINATE}){{3,}}", re.IGNORECASE)
 """As NumPy's savetxt writes one."""
@@ -46,15 +48,20 @@ def read_boxes(path: Path, one_based: bool) -> Boxes:
 
     A row without a box stays as it was written: NaN, or with no width.
     """
-    last_frame = -math.inf
+    last_frame = ""
 
     def box(fields: list[str], header: list[str]) -> list[float]:
         nonlocal last_frame
-        cells = dict(zip(map(str.lower, header), fields, strict=True)) if len(header) == len(fields) else {}
-        if (frame := cells.get("frame", "")).isdecimal():
-            if int(frame) <= last_frame:
+        cells = dict(zip(header, fields, strict=True)) if len(header) == len(fields) else {}
+        numbers = [
+            cell for name, cell in cells.items() if _FRAME_COLUMN.fullmatch(name) and cell[:1].isdecimal()
+        ]
+        files = [file.stem for file in map(Path, cells.values()) if file.suffix.lower() in IMAGE_SUFFIXES]
+        # Every row may name one file, such as a TIFF of many pages.
+        if frame := next(iter(numbers + [name for name in files[:1] if name != last_frame]), ""):
+            if all(natural_order(frame, way) <= natural_order(last_frame, way) for way in (False, True)):
                 raise ValueError(f"frame {frame} follows frame {last_frame}: give one row a frame, in order")
-            last_frame = int(frame)
+            last_frame = frame
         return _box(_in_order(fields, header))
 
     return np.array(read_rows(path, box)) - np.array([one_based, one_based, 0, 0])
