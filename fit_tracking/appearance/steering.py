@@ -26,7 +26,7 @@ class Steering(NamedTuple):
     """Those five are the terms of `merit`."""
     object_share: float = 0.8
     """The weight of a match's `object_box` beside its `box`. It keeps the box from settling on a part."""
-    place_rate: float = 0.4
+    place_rate: float = 0.6
     """The share of the way from the online model's centre to the network's."""
     size_rate: float = 0.35
     """The same for the size, in a nominal frame, when the network expects its usual error."""

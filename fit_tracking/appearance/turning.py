@@ -12,7 +12,7 @@ from fit_tracking.network.forward import Network
 from fit_tracking.network.matcher import CLOSE_CROP, Matcher
 
 _STEP = 30  # Degrees. The network allows for about half of that by itself.
-_POOR = 0.72  # The network's score below which other angles are tried.
+_POOR = 0.66  # The network's score below which other angles are tried.
 _MARGIN = 0.05  # By which another angle must score better, unless it is nearer to upright.
 _VIEW_MARGIN = 0.02  # The same for another view.
 _SHORTEST_WAIT, _LONGEST_WAIT = 3.0, 60.0  # Looks of the network between trials.
