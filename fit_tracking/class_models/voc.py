@@ -31,12 +31,17 @@ class Example(NamedTuple):
     def frame(self) -> Frame:
         """The image, read from its file."""
         frame = read_frame(self.image)
-        if self.size and self.size != (frame.width, frame.height):
-            raise ValueError(
-                f"{self.image} is {frame.width}x{frame.height}, but was labelled at {self.size[0]}x"
-                f"{self.size[1]}: if it has been resized or turned, so must its boxes and <size> be"
-            )
+        require_size(self.image, self.size, frame.width, frame.height)
         return frame
+
+
+def require_size(image: Path | str, labelled: tuple[int, ...] | None, width: int, height: int) -> None:
+    """Refuse an image that is not the size that it was labelled at."""
+    if labelled and labelled != (width, height):
+        raise ValueError(
+            f"{image} is {width}x{height}, but was labelled at {labelled[0]}x{labelled[1]}: "
+            "if it has been resized or turned, so must its boxes and <size> be"
+        )
 
 
 def read_examples(folder: Path, class_id: str, split: str, label: str = "") -> list[Example]:
@@ -63,7 +68,7 @@ def read_examples(folder: Path, class_id: str, split: str, label: str = "") -> l
         if own or mark in (-1, None):
             boxes, ignored = ([box for box, hard in own if hard == h] for h in (False, True))
             examples.append(
-                Example(images[name], boxes, ignored, _labelled_size(annotation) if own else None)
+                Example(images[name], boxes, ignored, labelled_size(annotation) if own else None)
             )
     if marks and not any(example.boxes for example in examples):
         raise ValueError(
@@ -79,8 +84,8 @@ def _listed(folder: Path, class_id: str, split: str, images: dict[str, Path]) ->
     return next((_read_list(path, images) for path in lists if path.is_file()), None)
 
 
-def _labelled_size(path: Path) -> tuple[int, ...] | None:
-    """Some tools leave it out, or write zeros."""
+def labelled_size(path: Path) -> tuple[int, ...] | None:
+    """An annotation's width and height. Some tools leave them out, or write zeros."""
     annotation = ElementTree.parse(path)
     sides = [re.search(r"\d+", annotation.findtext(f"size/{side}", "")) for side in ("width", "height")]
     size = tuple(int(side[0]) if side else 0 for side in sides)

@@ -117,6 +117,18 @@ def test_every_kind_of_label_gives_the_same_box(data):
     assert boxes == [pytest.approx((128, 192, 64, 96))] * 3
 
 
+def test_a_still_that_was_resized_after_labelling_is_refused(tmp_path):
+    from fit_tracking.offline.training.stills import find_stills
+
+    for folder in "JPEGImages", "Annotations":
+        (tmp_path / folder).mkdir()
+    cv2.imwrite(str(tmp_path / "JPEGImages/a.png"), np.zeros((48, 64), np.uint8))
+    size = "<size><width>128</width><height>96</height></size>"
+    (tmp_path / "Annotations/a.xml").write_text(f"<annotation>{size}</annotation>")
+    with pytest.raises(ValueError, match="is 64x48, but was labelled at 128x96"):
+        list(find_stills(tmp_path)[0].read()[1])
+
+
 def train(data, output, *more):
     folders = "--videos", data / "videos", "--stills", data / "stills"
     assert main([str(each) for each in ("train-network", *folders, "--output", output, *more)]) == 0

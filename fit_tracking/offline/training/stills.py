@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from fit_tracking.box import Box
-from fit_tracking.class_models.voc import read_objects
+from fit_tracking.class_models.voc import labelled_size, read_objects, require_size
 from fit_tracking.frames.arrays import ArrayReader
 from fit_tracking.frames.files import IMAGE_SUFFIXES, read_image
 from fit_tracking.frames.frame import Pixels
@@ -85,7 +85,9 @@ def _salient(path: Path, height: int, width: int) -> Iterator[Label]:
 def _voc(path: Path, height: int, width: int) -> Iterator[Label]:
     segmentation = path.parent.parent / "SegmentationObject" / path.with_suffix(".png").name
     colours = read_image(segmentation) if segmentation.is_file() else None
-    for number, (_, box, difficult) in enumerate(read_objects(path), 1):
+    objects = read_objects(path)
+    require_size(f"the image of {path}", labelled_size(path), width, height)
+    for number, (_, box, difficult) in enumerate(objects, 1):
         if not difficult:
             mask = None if colours is None else cv2.inRange(colours, *[_voc_colour(number)] * 2)
             # VOC leaves a band around each object unlabelled, and half of that is the object.
