@@ -85,5 +85,5 @@ class Portrait:
 
 
 def is_new_light(clues: Clues, probability: float) -> bool:
-    """Whether the target seems to be there still, though all the colours around it have changed at once."""
-    return probability > LIKELY and clues.familiarity < _STRANGE
+    """Whether the target and the view seem to be the same, though all the colours have changed at once."""
+    return probability > LIKELY and clues.familiarity < _STRANGE and not clues.new_view
