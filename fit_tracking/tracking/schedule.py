@@ -11,10 +11,10 @@ from fit_tracking.box import Box
 from fit_tracking.search.fit import Rule
 from fit_tracking.tracking.presence import GOOD
 
-_LOCAL_SEARCHES = 1.5  # Between two full ones, for each unit of ln θ,
+_LOCAL_SEARCHES = 1.8  # Between two full ones, for each unit of ln θ,
 _LOWER_BAR = 0.053  # and this much less likeness will do for them.
 _CAREFUL_THETA = 10.0  # Up to here θ costs little accuracy. Beyond it, time comes first:
-_MORE_LOCAL_SEARCHES = 4.0  # so many more for each further unit of ln θ.
+_MORE_LOCAL_SEARCHES = 8.0  # so many more for each further unit of ln θ.
 _LEAST_NEED = 0.6  # For a full search, after a local one that matched as well as usual. 1 is the average.
 _UNLIKE_NEED = 3.0  # More for each unit of likeness that it lacked,
 _DOUBT_NEED = 2.0  # and for each unit of probability.

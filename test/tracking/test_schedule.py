@@ -20,10 +20,10 @@ def searches(schedule, effort, frames, difficult=False):
     [
         (0, False, 1000, 0.8),
         (1, False, 1000, 0.8),
-        (2, False, 490, 0.763),
-        (10, False, 225, 0.678),
-        (100, False, 58, 0.556),
-        (1e9, False, 9, 0.55),
+        (2, False, 445, 0.763),
+        (10, False, 194, 0.678),
+        (100, False, 36, 0.556),
+        (1e9, False, 5, 0.55),
         (100, True, 1000, 0.8),
     ],
 )
