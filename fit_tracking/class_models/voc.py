@@ -67,9 +67,7 @@ def read_examples(folder: Path, class_id: str, split: str, label: str = "") -> l
         own = [(box, hard) for kind, box, hard in objects if kind == (label or class_id).casefold()]
         if own or mark in (-1, None):
             boxes, ignored = ([box for box, hard in own if hard == h] for h in (False, True))
-            examples.append(
-                Example(images[name], boxes, ignored, labelled_size(annotation) if own else None)
-            )
+            examples.append(Example(images[name], boxes, ignored, labelled_size(annotation) if own else None))
     if marks and not any(example.boxes for example in examples):
         raise ValueError(
             f"the {split} images of {folder} have no {label or class_id!r}: "
