@@ -153,7 +153,8 @@ class History:
         for each in self._moments:
             if each.number == number:
                 each.stamp = stamp
-        oldest = stamp - MAX_SECONDS * SECOND
+        # The frames in doubt count towards the limit too, but only as far as the last step foretells.
+        oldest = min(self.present, stamp + DOUBTED_FRAMES * max(stamp - before, 0)) - MAX_SECONDS * SECOND
         self._moments = deque(
             each for each in self._moments if each.number >= number or oldest < each.stamp <= stamp
         )

@@ -12,7 +12,7 @@ from fit_tracking.frames.frame import EncodedFrame, Frame
 from fit_tracking.offline.scene import Scene
 from fit_tracking.offline.timing.cases import Case
 from fit_tracking.targets.budget import Budget
-from fit_tracking.targets.history import DOUBTED_FRAMES, MAX_BYTES, MAX_FRAMES, SECOND, History
+from fit_tracking.targets.history import MAX_BYTES, MAX_FRAMES, SECOND, History
 from fit_tracking.targets.pipeline import Pipeline
 from fit_tracking.targets.settings import PipelineOptions, TrackerSpec
 from fit_tracking.targets.target_set import MAX_TARGETS
@@ -207,11 +207,7 @@ def test_the_history_is_limited_in_time_frames_and_bytes(clip):
             history.add(Frame(clip[0][0]), index * step, size)
         return len(history.after(-1))
 
-    assert (kept(SECOND // 10, 1), kept(0, 1), kept(0, MAX_BYTES // 7)) == (
-        15 + DOUBTED_FRAMES,
-        MAX_FRAMES,
-        7,
-    )
+    assert (kept(SECOND // 10, 1), kept(0, 1), kept(0, MAX_BYTES // 7)) == (15, MAX_FRAMES, 7)
     assert kept(SECOND // 200, 1) == MAX_FRAMES
 
 
