@@ -90,11 +90,8 @@ class LearnedAppearance(Appearance):
         self._portrait = portrait = Portrait(network, self._steering.object_share, context.frame, box)
         self._record = Record(portrait.first_score, portrait.first_score)
         self._unjudged_frames, self._last_probability, self._last_agreement = 0.0, 1.0, 0.0
-        self.reach, self.scans_a_frame, self.scan_bar = (
-            (_TILE_REACH, _TILE_REACH),
-            _SCANS_A_FRAME,
-            _LEAST_SCORE,
-        )
+        self.reach = _TILE_REACH, _TILE_REACH
+        self.scans_a_frame, self.scan_bar = _SCANS_A_FRAME, _LEAST_SCORE
 
     def locate(self, context: Context, expected: Box) -> Candidate:
         """`Steering` chooses among the online box and the network's peaks. The judge then rates it."""

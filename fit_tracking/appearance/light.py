@@ -8,13 +8,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from fit_tracking.features.samples import OnceAFrame
 from fit_tracking.frames.frame import Frame, Pixels
 
 _ROWS, _COLUMNS = 8, 64  # Of samples. Few rows, since a camera's own encoding is converted by the row.
 _QUANTILES = np.linspace(0.02, 0.98, 13)
 
 
-class Light:
+class Light(OnceAFrame):
     """A sample of a frame's colours."""
 
     def __init__(self, frame: Frame) -> None:

@@ -19,7 +19,7 @@ _RECENT_LOOKS = 4  # The fewest looks of the network between them, since one cos
 _VIEW_FRAMES, _DOUBTED_FRAMES = 4, 45  # Nominal frames between views, while the box is likely or not.
 _CLEAR = 0.95  # Of the usual score, below which the target may be going behind something.
 _ALIKE = 0.85  # The same for the online model's likeness.
-_STRANGE = 0.45  # The clue of `familiarity` after a jump of the light. On ordinary video it stays over 0.6.
+_STRANGE = 0.45  # The clue of `familiarity`, below which the light has probably jumped.
 _SHARP_SIDE = 28.0  # Pixels. A smaller first template is replaced,
 _NEARER = 1.4  # when the box has grown by this factor,
 _CERTAIN = 0.9  # and the probability is above this.
@@ -32,7 +32,7 @@ class Portrait:
         """`object_share` is `Steering`'s."""
         self._network, self._object_share = network, object_share
         self._side, self._turning = math.sqrt(box.area), Turning(network, frame, box)
-        self._first_view, self._light = self._turning.view, Light(frame)
+        self._first_view, self._light = self._turning.view, Light.of(frame)
         """As it was taken, and the last light that it suited."""
         self.matcher = self._turning.pose.matcher
         first = self.matcher.matches(frame, box, WIDE_CROP, box.center)[0]
@@ -70,7 +70,7 @@ class Portrait:
             self._renew_recent(frame, box, clues)
 
     def _relight(self, frame: Frame, box: Box, probability: float) -> None:
-        for view in self._first_view.relit(self._light, Light(frame)), self._first_view:
+        for view in self._first_view.relit(self._light, Light.of(frame)), self._first_view:
             if self._turning.consider(view, frame, box):
                 self.matcher = self._turning.pose.matcher
         if probability >= FOUND:
@@ -81,7 +81,7 @@ class Portrait:
         if is_clear and self._frames >= _RECENT_FRAMES and self._looks >= _RECENT_LOOKS:
             self.matcher, self._frames, self._looks = self.matcher.with_recent(frame, box), 0.0, 0
             if self._turning.view is self._first_view:
-                self._light = Light(frame)
+                self._light = Light.of(frame)
 
 
 def is_new_light(clues: Clues, probability: float) -> bool:
